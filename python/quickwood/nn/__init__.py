@@ -1,0 +1,5 @@
+"""The PyTorch side of quickwood: networks, and the evaluator that runs any module."""
+
+from quickwood.nn.networks import ResidualMLP, ResNet
+
+__all__ = ["ResNet", "ResidualMLP"]
