@@ -1,0 +1,69 @@
+"""Options, fixtures and the closing table."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
+
+from bench.scoreboard import Row, Scoreboard
+from bench.timing import Search, median_figure, time_round
+
+_SCOREBOARD = pytest.StashKey[Scoreboard]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--pons", type=Path, metavar="DIR", help="folder of Pons's Test_*.tsv sets")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_SCOREBOARD] = Scoreboard()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(
+    terminalreporter: pytest.TerminalReporter, config: pytest.Config
+) -> None:
+    if lines := config.stash[_SCOREBOARD].lines():
+        terminalreporter.section("quickwood and its peers")
+        terminalreporter.write_line("\n".join(lines))
+
+
+@pytest.fixture
+def scoreboard(pytestconfig: pytest.Config) -> Scoreboard:
+    return pytestconfig.stash[_SCOREBOARD]
+
+
+@pytest.fixture
+def pons_folder(pytestconfig: pytest.Config) -> Path:
+    folder: Path | None = pytestconfig.getoption("pons")
+    if folder is None:
+        pytest.skip("needs --pons DIR")
+    return folder
+
+
+@pytest.fixture
+def measure(benchmark: BenchmarkFixture, scoreboard: Scoreboard) -> Callable[..., None]:
+    """Time a search and put its median speed in a row: as the named peer's, or else as ours.
+
+    One untimed run comes first, to leave compilation out. `warm_up` replaces it where it is slow.
+    """
+
+    def measure(
+        row: Row,
+        search: Search,
+        *,
+        peer: str | None = None,
+        rounds: int = 5,
+        warm_up: Search | None = None,
+        evaluator_aside: bool = False,
+    ) -> None:
+        (warm_up or search)()
+        timed = []
+        benchmark.group = row.workload
+        benchmark.pedantic(lambda: timed.append(time_round(search)), rounds=rounds)
+        figure = median_figure([each.speed(evaluator_aside=evaluator_aside) for each in timed])
+        benchmark.extra_info[row.unit] = figure.value
+        scoreboard.record(row, figure, peer=peer)
+
+    return measure
