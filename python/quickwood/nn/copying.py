@@ -11,18 +11,26 @@ from torch.nn.parameter import is_lazy
 ATOMS = frozenset({type(None), bool, int, float, str, bytes, torch.dtype, torch.device})
 
 
-def private_copy(module: nn.Module, *, share_tensors: bool = False) -> nn.Module:
-    """Copy `module` into eval mode, without its gradients or `torch.compile` wrappers.
+def private_copy(
+    module: nn.Module, device: torch.device, *, share_tensors: bool = False
+) -> nn.Module:
+    """Copy `module` to `device` in eval mode, without gradients or `torch.compile` wrappers.
 
     An attribute that cannot be copied, such as a lock or an open file, is shared.
     """
-    duplicate: nn.Module = _Copier(share_tensors).copy(module)
-    duplicate.eval()
+    # Tensors held as plain attributes go where the weights go, and stay if those stay.
+    moves = any(weight.device != device for weight in module.parameters())
+    with torch.no_grad():
+        duplicate: nn.Module = _Copier(device if moves else None, share_tensors).copy(module)
+    if not share_tensors:
+        duplicate.to(device)  # for buffers and TorchScript
+    type(duplicate).train(duplicate, False)  # torch.export blocks eval() on the instance
     return duplicate
 
 
 class _Copier:
-    def __init__(self, share_tensors: bool) -> None:
+    def __init__(self, device: torch.device | None, share_tensors: bool) -> None:
+        self._device = device
         self._share_tensors = share_tensors
         self._memo: dict[int, Any] = {}  # in the format of copy.deepcopy
 
@@ -66,7 +74,7 @@ class _Copier:
         return duplicate
 
     def _tensor(self, tensor: Tensor) -> Tensor:
-        duplicate = tensor.detach() if self._share_tensors else tensor.detach().clone()
+        duplicate = tensor.detach().to(self._device, copy=not self._share_tensors)
         if isinstance(tensor, nn.Parameter):
             duplicate = nn.Parameter(duplicate, requires_grad=False)
         self._memo[id(tensor)] = duplicate

@@ -10,7 +10,7 @@ from torch import nn
 
 from quickwood.nn.fingerprint import Fingerprint
 from quickwood.nn.forms import Observations, Outputs
-from quickwood.nn.hardware import PRECISIONS, choose_device
+from quickwood.nn.hardware import PRECISIONS, choose_device, keep_activations_mapped
 from quickwood.nn.snapshot import Snapshot
 
 # The share of a search's time that may go into looking for new weights and taking them up.
@@ -51,6 +51,7 @@ class TorchEvaluator:
         self._precision = PRECISIONS.get(precision)
         self._lock = threading.Lock()
         self._renew(version=0)
+        keep_activations_mapped()
 
     @property
     def module(self) -> nn.Module:

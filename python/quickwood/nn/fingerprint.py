@@ -114,7 +114,10 @@ class _Survey:
         elif isinstance(value, SimpleNamespace) or dataclasses.is_dataclass(value):
             self._visit_items(getattr(value, "__dict__", {}))
         else:
+            # An optimiser or a logger leads to much else, so only plain settings are followed.
             self.outline.append(id(value))
+            attributes = self._watch(getattr(value, "__dict__", {}).values())
+            self._visit(tuple(item for item in attributes if type(item) in ATOMS))
 
     def _visit_items(self, items: dict[Any, Any], ignored: Collection[str] = ()) -> None:
         self._watch(items.values())

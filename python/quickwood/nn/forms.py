@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -29,14 +30,18 @@ class Form:
     precision: torch.dtype
     input_dtype: torch.dtype = torch.float32
     pads: bool = False
+    # One call at a time by default, since a forward pass may keep its work in attributes.
+    lock: AbstractContextManager[object] = field(default_factory=threading.Lock)
 
     def __call__(self, observations: Observations, count: int) -> Outputs:
         size = _padded_size(count) if self.pads else count
+        if size > count:
+            # The last position fills the spare rows, since a module may not accept zeros.
+            observations = select(observations, np.minimum(np.arange(size), count - 1))
+        with self.lock:
+            logits, values = self._run(observations, size)
         if size == count:
-            return self._run(observations, count)
-        # The last position fills the spare rows, since a module may not accept zeros.
-        rows = np.minimum(np.arange(size), count - 1)
-        logits, values = self._run(select(observations, rows), size)
+            return logits, values
         return None if logits is None else logits[:count], values[:count]
 
     def _run(self, observations: Observations, count: int) -> Outputs:
@@ -74,7 +79,7 @@ def plain_form(module: nn.Module, device: torch.device, precision: torch.dtype |
     tensors = chain(module.parameters(), module.buffers())
     dtype = next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), torch.float32)
     if precision is None or precision == torch.float32:
-        return Form(_exclusive(module), device, dtype, dtype)
+        return Form(module, device, dtype, dtype)
     return _eager_form(module, device, precision, torch.preserve_format)
 
 
@@ -87,11 +92,11 @@ def faster_forms(
     for precision in precisions:
         if traceable:
             try:
-                forward = fuse(private_copy(module, share_tensors=True).float(), device, precision)
+                form = _fused_form(module, device, precision)
             except Exception:  # a forward pass can refuse a symbolic input in any way it likes
                 traceable = False
             else:
-                yield Form(forward, device, precision, pads=True)
+                yield form
         if convolutional:
             yield _eager_form(module, device, precision, torch.channels_last)
         if any(weight.dtype != precision for weight in module.parameters()):
@@ -101,29 +106,26 @@ def faster_forms(
 def _eager_form(
     module: nn.Module, device: torch.device, precision: torch.dtype, layout: torch.memory_format
 ) -> Form:
-    module = private_copy(module, share_tensors=True).float()
+    module = private_copy(module, device, share_tensors=True).float()
     for weight in module.parameters():
         if weight.dim() == 4:
             weight.data = weight.data.to(memory_format=layout)
     if precision != torch.float32:
         module = Autocast(module, device, precision)
-    return Form(_exclusive(module), device, precision)
+    return Form(module, device, precision)
 
 
-def _exclusive(module: nn.Module) -> Callable[[Any], Any]:
-    """One call at a time, since a forward pass may keep its work in attributes."""
-    lock = threading.Lock()
-
-    def forward(observations: Any) -> Any:
-        with lock:
-            return module(observations)
-
-    return forward
+def _fused_form(module: nn.Module, device: torch.device, precision: torch.dtype) -> Form:
+    fused = fuse(private_copy(module, device, share_tensors=True).float(), device, precision)
+    stateless = all(node.op != "get_attr" for node in fused.graph.nodes)
+    lock = nullcontext() if stateless else threading.Lock()
+    # GraphModule.__call__ would print the exceptions that pass through it.
+    return Form(fused.forward, device, precision, pads=True, lock=lock)
 
 
 def _padded_size(count: int) -> int:
-    """Round up by less than a sixteenth: oneDNN and cuDNN prepare a kernel for each new shape."""
-    step = 1 << max(count.bit_length() - 5, 0)
+    """Round up by less than the square root, since each new shape needs its own kernels."""
+    step = 1 << (count.bit_length() - 1) // 2 if count > 8 else 1
     return -(-count // step) * step
 
 

@@ -1,7 +1,6 @@
 """Rewrites a traced module so that each layer, batch norm, sum and ReLU in a row is one kernel."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -29,7 +28,7 @@ class Autocast(nn.Module):
             return self.module(*args, **kwargs)
 
 
-def fuse(module: nn.Module, device: torch.device, dtype: torch.dtype) -> Callable[[Any], Any]:
+def fuse(module: nn.Module, device: torch.device, dtype: torch.dtype) -> fx.GraphModule:
     """The forward pass of a float32 module, with fused layers in `dtype`. `module` is used up.
 
     Tracing can miss what a forward pass does, so the result must be verified.
@@ -45,8 +44,7 @@ def fuse(module: nn.Module, device: torch.device, dtype: torch.dtype) -> Callabl
                 absorbed.update(_fuse_layer(node, parts, dtype))
             elif dtype != torch.float32 and any(weight.dim() > 1 for weight in layer.parameters()):
                 parts[node.target] = Autocast(layer, device, dtype)
-    forward: Callable[[Any], Any] = fx.GraphModule(parts, graph).forward
-    return forward
+    return fx.GraphModule(parts, graph)
 
 
 def _fuse_layer(node: fx.Node, parts: dict[str, Any], dtype: torch.dtype) -> list[fx.Node]:

@@ -51,3 +51,12 @@ def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     if dtype == torch.bfloat16:
         return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
     return dtype == torch.float32
+
+
+def keep_activations_mapped() -> None:
+    """Stop glibc from returning the activations' pages to the system after every batch.
+
+    Freeing a large block raises its thresholds for doing so (see mallopt(3)), as the first large
+    tensor of any program does. The block is never touched, so it costs no memory.
+    """
+    torch.empty(16 << 20, dtype=torch.uint8, device="cpu")

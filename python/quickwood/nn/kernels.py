@@ -1,5 +1,7 @@
 """Layers that compute `relu(layer(x) + residual)` in one step, on weights laid out in advance."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,12 +15,20 @@ BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d
 _LEAST_PACKED_WEIGHTS = 8192
 # The batch size for which oneDNN chooses the layout of the weights.
 _TYPICAL_BATCH = 64
+# Up to this many positions, stacking them (see FusedConvolution) costs more than it saves.
+_LARGEST_PLANAR_BATCH = 8
 
 _onednn = torch.ops.mkldnn
 
 
 class FusedConvolution(nn.Module):
-    """A 2-D convolution in channels-last layout, with what follows it."""
+    """A 2-D convolution in channels-last layout, with what follows it.
+
+    oneDNN vectorises along an image's width, which on a board is only a few cells. So a batch of
+    boards runs as one 3-D image `[1, channels, height, width, batch]` under a kernel that is one
+    position thick. Its rows are long, and the taps that fall on the padding are skipped whole.
+    The result is a view in the usual axis order, which the next convolution reads without a copy.
+    """
 
     def __init__(
         self, layer: nn.Conv2d, norm: BatchNorm | None, relu: bool, dtype: torch.dtype
@@ -28,34 +38,50 @@ class FusedConvolution(nn.Module):
         self.weight = weight.to(dtype, memory_format=torch.channels_last)
         self.bias = bias.to(dtype)
         self.relu = relu
-        padding = layer._reversed_padding_repeated_twice[::-2]  # numbers, even for "same"
-        self.geometry = (padding, layer.stride, layer.dilation, layer.groups)
-        self.keeps_size = layer.stride == (1, 1) and all(
+        self.padding = layer._reversed_padding_repeated_twice[::-2]  # numbers, even for "same"
+        self.stride, self.dilation, self.groups = layer.stride, layer.dilation, layer.groups
+        self.keeps_shape = (layer.in_channels, layer.stride) == (len(bias), (1, 1)) and all(
             2 * pad == step * (size - 1)
-            for pad, step, size in zip(padding, layer.dilation, layer.kernel_size, strict=True)
+            for pad, step, size in zip(self.padding, self.dilation, layer.kernel_size, strict=True)
         )
         self.packed = has_onednn(weight.device, dtype)
-        if self.packed:
-            self.weight = _onednn._reorder_convolution_weight(self.weight, *self.geometry)
+
+    @cached_property
+    def planar(self) -> tuple[object, ...]:
+        geometry = (self.padding, self.stride, self.dilation, self.groups)
+        return _onednn._reorder_convolution_weight(self.weight, *geometry), self.bias, *geometry
+
+    @cached_property
+    def stacked(self) -> tuple[object, ...]:
+        geometry = ((*self.padding, 0), (*self.stride, 1), (*self.dilation, 1), self.groups)
+        weight = self.weight.unsqueeze(4)
+        return _onednn._reorder_convolution_weight(weight, *geometry), self.bias, *geometry
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        x = x.to(self.bias.dtype, memory_format=torch.channels_last)
+        x = x.to(self.bias.dtype)
         if not self.packed:
-            padding, stride, dilation, groups = self.geometry
-            y = functional.conv2d(x, self.weight, self.bias, stride, padding, dilation, groups)
+            geometry = (self.stride, self.padding, self.dilation, self.groups)
+            y = functional.conv2d(x, self.weight, self.bias, *geometry)
             return _finish(y, residual, self.relu)
-        layer = (self.weight, self.bias, *self.geometry)
+        if residual is None or (self.keeps_shape and _alike(x, residual)):
+            return self._convolve(x, residual, self.relu)
+        return _finish(self._convolve(x, None, relu=False), residual, self.relu)
+
+    def _convolve(self, x: Tensor, residual: Tensor | None, relu: bool) -> Tensor:
+        batch, _, _, width = x.shape
+        stack = batch > max(width, _LARGEST_PLANAR_BATCH) and self.groups == 1
+        layer = self.stacked if stack else self.planar
+        arrange = _stack if stack else _channels_last
+        y: Tensor
         if residual is None:
-            y = _onednn._convolution_pointwise(x, *layer, "relu" if self.relu else "none", [], "")
-        elif self.keeps_size and _alike(x, residual) and x.shape[1] == self.bias.shape[0]:
-            activation = "relu" if self.relu else None
-            y = _onednn._convolution_pointwise.binary(
-                x, residual, *layer, "add", None, activation, [], None
+            y = _onednn._convolution_pointwise.default(
+                arrange(x), *layer, "relu" if relu else "none", [], ""
             )
         else:
-            y = _onednn._convolution_pointwise(x, *layer, "none", [], "")
-            y = _finish(y, residual, self.relu)
-        return y
+            y = _onednn._convolution_pointwise.binary(
+                arrange(x), arrange(residual), *layer, "add", None, "relu" if relu else None, [], ""
+            )
+        return _unstack(y) if stack else y
 
 
 class FusedLinear(nn.Module):
@@ -108,3 +134,15 @@ def _finish(y: Tensor, residual: Tensor | None, relu: bool) -> Tensor:
 def _alike(x: Tensor, residual: object) -> bool:
     """Whether adding `residual` to `x` needs neither broadcasting nor type promotion."""
     return isinstance(residual, Tensor) and residual.shape == x.shape and residual.dtype == x.dtype
+
+
+def _stack(x: Tensor) -> Tensor:
+    return x.permute(1, 2, 3, 0).unsqueeze(0).contiguous(memory_format=torch.channels_last_3d)
+
+
+def _unstack(y: Tensor) -> Tensor:
+    return y.squeeze(0).permute(3, 0, 1, 2)
+
+
+def _channels_last(x: Tensor) -> Tensor:
+    return x.contiguous(memory_format=torch.channels_last)

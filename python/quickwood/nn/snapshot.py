@@ -20,20 +20,27 @@ _FULL_TOLERANCE = 0.001
 # A check runs the plain module on at most this many positions of a batch.
 _SAMPLE = 16
 # Every batch is checked until a form has evaluated this many positions. From then on, a check
-# falls due each time that their number has grown by half, so the share of checks tends to zero.
+# falls due each time that their number has doubled, so the share of checks tends to zero.
 _PROBATION = 256
+_PROBATION_AFTER_CHANGE = 64
 
 
 class Snapshot:
     """A private copy of a module. Its weights never change, and threads may share it."""
+
+    _form: Form  # the one in use; the rest describe its record so far
+    _agreement: Agreement
+    _evaluated: int
+    _next_check: int
 
     def __init__(
         self, module: nn.Module, version: int, device: torch.device, precision: torch.dtype | None
     ) -> None:
         self.version = version
         self._device = device
+        self._probation = _PROBATION_AFTER_CHANGE if version else _PROBATION
         self._lock = threading.Lock()
-        module = private_copy(module).to(device)
+        module = private_copy(module, device)
         self._lazy = any(map(is_lazy, chain(module.parameters(), module.buffers())))
         self._plain = plain_form(module, device, precision)
         if self._lazy:
@@ -83,9 +90,9 @@ class Snapshot:
                 return None
             before = self._evaluated
             self._evaluated += count
-            if before >= _PROBATION and self._evaluated < self._next_check:
+            if before >= self._probation and self._evaluated < self._next_check:
                 return outputs
-            self._next_check = self._evaluated * 3 // 2
+            self._next_check = 2 * self._evaluated
             return self._check(outputs, observations, count)
 
     def _check(self, outputs: Outputs, observations: Observations, count: int) -> Outputs | None:
@@ -93,7 +100,7 @@ class Snapshot:
         expected = self._plain(select(observations, rows), len(rows))
         logits, values = outputs
         sample = (None if logits is None else logits[rows], values[rows])
-        if list(map(np.shape, sample)) != list(map(np.shape, expected)):
+        if _shapes(sample) != _shapes(expected):
             return None
         self._agreement.add(sample, expected)
         if self._agreement.holds():
@@ -118,6 +125,10 @@ class Snapshot:
             outputs = self._plain(observations, count)
             self._lazy = False
             return outputs
+
+
+def _shapes(outputs: Outputs) -> list[tuple[int, ...] | None]:
+    return [None if output is None else output.shape for output in outputs]
 
 
 def _is_broken(outputs: Outputs, count: int) -> bool:
