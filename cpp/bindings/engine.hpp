@@ -1,0 +1,72 @@
+// A forest as Python holds it, with its game, and the care that a call from Python needs.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "bindings/bound_game.hpp"
+#include "bindings/python_evaluator.hpp"
+#include "search/forest.hpp"
+
+namespace quickwood {
+
+class Engine {
+ public:
+  Engine(std::shared_ptr<BoundGame> game, Options options, bool rollouts)
+      : game_(std::move(game)), forest_(game_->game(), limited(std::move(options)), rollouts) {}
+
+  const BoundGame& game() const { return *game_; }
+
+  // Returns `work(forest, evaluator, watch)`. `poll` is asked now and then whether to stop.
+  template <class Work>
+  auto run(const py::object& function, double seconds, const py::object& poll, Work work) {
+    const Claim claim(busy_);
+    std::optional<PythonEvaluator> evaluator;
+    if (!forest_.setup().rollouts) evaluator.emplace(function, *game_, forest_.setup(), version_);
+    Watch watch(seconds, [&poll] {
+      const py::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      return static_cast<bool>(py::bool_(poll()));
+    });
+    std::optional<py::gil_scoped_release> released;
+    if (!game_->needs_gil()) released.emplace();
+    return work(forest_, evaluator ? &*evaluator : nullptr, watch);
+  }
+
+  void reset() {
+    const Claim claim(busy_);
+    forest_.forget_trees();
+  }
+
+ private:
+  class Claim {
+   public:
+    explicit Claim(bool& busy) : busy_(busy) {
+      if (std::exchange(busy, true)) {
+        throw std::runtime_error(
+            "this Player is in the middle of a search, and cannot be used from "
+            "its own game or evaluator: make another Player for that");
+      }
+    }
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() { busy_ = false; }
+
+   private:
+    bool& busy_;
+  };
+
+  Options limited(Options options) const {
+    if (game_->needs_gil()) options.threads = 1;
+    return options;
+  }
+
+  std::shared_ptr<BoundGame> game_;
+  Forest forest_;
+  py::object version_;  // the evaluator's, as last seen
+  bool busy_ = false;   // guarded by the GIL
+};
+
+}  // namespace quickwood

@@ -1,0 +1,126 @@
+// The extension module, quickwood._core.
+#include <pybind11/stl.h>
+
+#include <array>
+#include <exception>
+
+#include "bindings/engine.hpp"
+
+namespace quickwood {
+namespace {
+
+using namespace py::literals;
+
+struct Rule {
+  AnyRule rule;
+};
+
+// In the order of the fields of quickwood.Analysis.
+py::tuple to_python(const Analysis& analysis) {
+  constexpr std::array kStops{"simulations", "seconds", "proof", "stop", "capacity"};
+  return py::make_tuple(analysis.action, to_array<std::int64_t>(analysis.actions),
+                        to_array<std::int64_t>(analysis.visits), to_array<double>(analysis.q),
+                        to_array<double>(analysis.prior), to_array<double>(analysis.policy),
+                        analysis.value,
+                        analysis.proven ? std::optional(analysis.value) : std::nullopt,
+                        analysis.line, analysis.simulations, analysis.nodes,
+                        kStops.at(static_cast<std::size_t>(analysis.stopped_by)));
+}
+
+py::list search(Engine& engine, const py::list& states, const py::object& evaluator,
+                std::optional<std::uint64_t> simulations, double seconds, const py::object& poll) {
+  std::vector<std::shared_ptr<OwnedState>> owned;
+  std::vector<const void*> slots;
+  for (const py::handle state : states) {
+    slots.push_back(owned.emplace_back(engine.game().from_python(state, false))->data());
+  }
+  const auto analyses =
+      engine.run(evaluator, seconds, poll, [&](Forest& forest, Evaluator* bound, Watch& watch) {
+        return forest.search(slots, simulations.value_or(kUnlimited), bound, watch);
+      });
+  py::list results;
+  for (const Analysis& analysis : analyses) results.append(to_python(analysis));
+  return results;
+}
+
+py::tuple think(Engine& engine, py::handle state, const py::object& evaluator,
+                std::optional<std::uint64_t> simulations, double seconds, const py::object& poll,
+                double temperature) {
+  const auto owned = engine.game().from_python(state, true);
+  return to_python(
+      engine.run(evaluator, seconds, poll, [&](Forest& forest, Evaluator* bound, Watch& watch) {
+        return forest.think(owned->data(), simulations.value_or(kUnlimited), temperature, bound,
+                            watch);
+      }));
+}
+
+void raise(const char* type, const PositionError& error) {
+  const py::object exception =
+      py::module_::import("quickwood.errors").attr(type)(error.what(), error.moves);
+  py::set_error(py::type::of(exception), exception);
+}
+
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const GameError& error) {
+    raise("GameError", error);
+  } catch (const EvaluatorError& error) {
+    raise("EvaluatorError", error);
+  }
+}
+
+void bind_rules(py::module_& module) {
+  py::classh<Rule>(module, "Rule", py::is_final())
+      .def_static(
+          "uct", [](double c) { return Rule{Uct(c)}; }, "c"_a)
+      .def_static(
+          "puct",
+          [](double init, double base, double fpu, double temperature, double fraction,
+             std::optional<double> alpha) {
+            return Rule{Puct({init, base, fpu, temperature, fraction, alpha.value_or(0)})};
+          },
+          "pb_c_init"_a, "pb_c_base"_a, "fpu_reduction"_a, "prior_temperature"_a,
+          "dirichlet_fraction"_a, "dirichlet_alpha"_a)
+      .def_static(
+          "gumbel",
+          [](std::uint32_t considered, double noise, double scale, double init, bool rescale,
+             bool mix) { return Rule{Gumbel({considered, noise, scale, init, rescale, mix})}; },
+          "max_num_considered_actions"_a, "gumbel_scale"_a, "value_scale"_a, "maxvisit_init"_a,
+          "rescale_values"_a, "use_mixed_value"_a);
+}
+
+void bind_engine(py::module_& module) {
+  py::classh<Engine>(module, "Engine", py::is_final())
+      .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, bool rollouts, bool solve,
+                       std::size_t batch_size, std::size_t threads, std::size_t memory,
+                       std::size_t cache, std::uint64_t seed) {
+             if (batch_size == 0 || threads == 0) throw py::value_error("a count is 0");
+             return std::make_unique<Engine>(
+                 std::move(game),
+                 Options{rule.rule, solve, batch_size, threads, memory, cache, seed}, rollouts);
+           }),
+           py::arg("game").none(false), "rule"_a, "rollouts"_a, "solve"_a, "batch_size"_a,
+           "threads"_a, "memory"_a, "cache"_a, "seed"_a)
+      .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a)
+      .def("think", &think, "state"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
+           "temperature"_a)
+      .def("reset", &Engine::reset);
+}
+
+}  // namespace
+}  // namespace quickwood
+
+PYBIND11_MODULE(_core, module) {
+  using namespace quickwood;
+  py::register_local_exception_translator(translate);
+  module.attr("CHANCE") = kChance;
+  module.attr("MAX_SIMULATIONS") = kMaxVisits - 1;
+  module.attr("DEFAULT_MAX_MOVES") = GameInfo{}.max_moves;
+  const py::classh<BoundGame> base(module, "BoundGame");
+  bind_native_games(module);
+  bind_python_games(module);
+  bind_batch(module);
+  bind_rules(module);
+  bind_engine(module);
+}

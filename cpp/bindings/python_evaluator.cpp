@@ -1,0 +1,187 @@
+#include "bindings/python_evaluator.hpp"
+
+#include <memory>
+#include <utility>
+
+namespace quickwood {
+namespace {
+
+// A batch as Python sees it. Its parts are made when first asked for.
+class BatchView {
+ public:
+  BatchView(Batch& batch, const BoundGame& game, const Setup& setup,
+            const std::vector<py::dtype>& dtypes)
+      : batch_(&batch), game_(game), setup_(setup), dtypes_(dtypes), size_(batch.size()) {}
+
+  std::size_t size() const { return size_; }
+
+  py::object observations() {
+    return part(observations_, [this] {
+      const std::vector<Field>& fields = game_.game().info().observation;
+      return observation_from(fields, [&](std::size_t i) {
+        using Buffer = std::shared_ptr<std::byte[]>;
+        const py::capsule owner(new Buffer(batch_->observations(i)),
+                                [](void* buffer) { delete static_cast<Buffer*>(buffer); });
+        std::vector<py::ssize_t> shape{static_cast<py::ssize_t>(size_)};
+        shape.insert(shape.end(), fields[i].shape.begin(), fields[i].shape.end());
+        return py::array(dtypes_[i], std::move(shape), batch_->observations(i).get(), owner);
+      });
+    });
+  }
+  py::object actions() {
+    return part(actions_, [this] { return to_array<std::int64_t>(batch_->legal().actions); });
+  }
+  py::object offsets() {
+    return part(offsets_, [this] { return to_array<std::int64_t>(batch_->legal().offsets); });
+  }
+  py::object players() {
+    return part(players_, [this] { return to_array<std::int64_t>(batch_->legal().players); });
+  }
+  py::object states() {
+    return part(states_, [this] {
+      Workspace workspace(setup_);
+      py::list states;
+      for (std::size_t row = 0; row < size_ && batch_ != nullptr; ++row) {
+        states.append(game_.to_python(batch_->state(row, workspace)));
+      }
+      return states;
+    });
+  }
+
+  // A view that the evaluator has kept gets all its parts, while the search can still give them.
+  void complete() {
+    if (!dtypes_.empty()) observations();
+    actions();
+    offsets();
+    players();
+    states();
+  }
+  void detach() { batch_ = nullptr; }
+
+ private:
+  template <class Make>
+  py::object part(py::object& made, Make make) {
+    if (!made && batch_ == nullptr) {
+      throw py::value_error("this part of a batch can be read only during the evaluator's call");
+    }
+    if (!made) made = make();
+    return made;
+  }
+
+  Batch* batch_;  // null after the call, when the three references below may dangle too
+  const BoundGame& game_;
+  const Setup& setup_;
+  const std::vector<py::dtype>& dtypes_;
+  std::size_t size_;
+  py::object observations_, actions_, offsets_, players_, states_;
+};
+
+py::array numbers_from(py::object given, const char* name) {
+  if (!py::isinstance<py::array>(given) && py::hasattr(given, "detach")) {
+    given = given.attr("detach")().attr("cpu")().attr("double")();  // a torch tensor
+  }
+  py::array array = py::array::ensure(given);
+  if (!array || !holds_numbers(array)) {
+    throw EvaluatorError(text("the evaluator gave ", shown(given), " as its ", name,
+                              "; they must be an array of numbers"));
+  }
+  return array;
+}
+
+bool has_shape(const py::array& array, std::initializer_list<std::size_t> shape) {
+  return std::equal(
+      array.shape(), array.shape() + array.ndim(), shape.begin(), shape.end(),
+      [](py::ssize_t length, std::size_t wanted) { return std::cmp_equal(length, wanted); });
+}
+
+}  // namespace
+
+PythonEvaluator::PythonEvaluator(py::object function, const BoundGame& game, const Setup& setup,
+                                 py::object& version)
+    : function_(std::move(function)),
+      game_(game),
+      setup_(setup),
+      version_(version),
+      versioned_(!py::getattr(function_, "version", py::none()).is_none()) {}
+
+bool PythonEvaluator::has_changed() {
+  if (!versioned_) return false;
+  const py::gil_scoped_acquire gil;
+  const py::object last = std::exchange(version_, function_.attr("version"));
+  return last && !last.is(version_) && last.not_equal(version_);
+}
+
+Outputs PythonEvaluator::evaluate(Batch& batch) {
+  const py::gil_scoped_acquire gil;
+  logits_ = py::object();
+  const std::vector<Field>& fields = game_.game().info().observation;
+  while (dtypes_.size() < fields.size()) dtypes_.emplace_back(fields[dtypes_.size()].dtype);
+
+  py::object result;
+  {
+    const py::object argument = py::cast(BatchView(batch, game_, setup_, dtypes_));
+    const auto detach = [](BatchView* view) { view->detach(); };
+    const std::unique_ptr<BatchView, decltype(detach)> view(argument.cast<BatchView*>());
+    result = function_(argument);
+    if (argument.ref_count() > 1) view->complete();
+  }
+  if (!(py::isinstance<py::tuple>(result) || py::isinstance<py::list>(result)) ||
+      py::len(result) != 2) {
+    throw EvaluatorError(
+        text("the evaluator gave ", shown(result), ", not a pair (logits, values)"));
+  }
+  const py::tuple pair(result);
+  Outputs outputs;
+  if (!pair[0].is_none()) read_logits(pair[0], batch, outputs);
+  read_values(pair[1], batch.size(), outputs);
+  return outputs;
+}
+
+void PythonEvaluator::read_logits(const py::object& given, Batch& batch, Outputs& outputs) {
+  constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  const py::array_t<float, py::array::forcecast | kAligned> logits(numbers_from(given, "logits"));
+  const std::size_t num_actions = game_.game().info().num_actions;
+  outputs.flat = !has_shape(logits, {batch.size(), num_actions});
+  if (outputs.flat && !has_shape(logits, {batch.legal().actions.size()})) {
+    throw EvaluatorError(text("the evaluator gave logits of shape ", shape_of(logits),
+                              "; expected (", batch.size(), ", ", num_actions, "), or (",
+                              batch.legal().actions.size(),
+                              ",) aligned with batch.actions, or None"));
+  }
+  outputs.logits = logits.data();
+  outputs.row_stride = logits.strides(0) / logits.itemsize();
+  outputs.stride = logits.strides(logits.ndim() - 1) / logits.itemsize();
+  logits_ = logits;
+}
+
+void PythonEvaluator::read_values(const py::object& given, std::size_t count, Outputs& outputs) {
+  const py::array_t<double, py::array::forcecast | py::array::c_style> values(
+      numbers_from(given, "values"));
+  const Scoring& scoring = setup_.scoring;
+  const std::size_t seats = scoring.num_players;
+  if (has_shape(values, {count, seats})) {
+    outputs.num_values = seats;
+  } else if (scoring.payoffs == Payoffs::general && seats > 1) {
+    throw EvaluatorError(text("the evaluator gave values of shape ", shape_of(values),
+                              "; a game with \"general\" payoffs needs one for each player: (",
+                              count, ", ", seats, "), starting with the player to move"));
+  } else if (!has_shape(values, {count}) && !has_shape(values, {count, 1})) {
+    throw EvaluatorError(text("the evaluator gave values of shape ", shape_of(values),
+                              "; expected (", count, ",), (", count, ", 1) or (", count, ", ",
+                              seats, ")"));
+  }
+  values_.assign(values.data(), values.data() + values.size());
+  outputs.values = values_.data();
+}
+
+void bind_batch(py::module_& module) {
+  py::classh<BatchView>(module, "Batch", py::is_final(), "The positions of one evaluator call.")
+      .def("__len__", &BatchView::size)
+      .def_property_readonly("observations", &BatchView::observations)
+      .def_property_readonly("actions", &BatchView::actions)
+      .def_property_readonly("offsets", &BatchView::offsets)
+      .def_property_readonly("players", &BatchView::players)
+      .def_property_readonly("states", &BatchView::states);
+}
+
+}  // namespace quickwood

@@ -1,0 +1,38 @@
+// Calls an evaluator written in Python.
+#pragma once
+
+#include <vector>
+
+#include "bindings/bound_game.hpp"
+#include "search/forest.hpp"
+
+namespace quickwood {
+
+// It is made and destroyed with the GIL held, and takes the GIL for its calls.
+class PythonEvaluator final : public Evaluator {
+ public:
+  // `version` is the last one seen, and outlives a search.
+  PythonEvaluator(py::object function, const BoundGame& game, const Setup& setup,
+                  py::object& version);
+
+  bool is_versioned() const override { return versioned_; }
+  bool has_changed() override;
+  Outputs evaluate(Batch& batch) override;
+
+ private:
+  void read_logits(const py::object& given, Batch& batch, Outputs& outputs);
+  void read_values(const py::object& given, std::size_t count, Outputs& outputs);
+
+  py::object function_;
+  const BoundGame& game_;
+  const Setup& setup_;
+  py::object& version_;
+  bool versioned_;
+  std::vector<py::dtype> dtypes_;  // of the observation's fields
+  py::object logits_;              // the last call's
+  std::vector<double> values_;
+};
+
+void bind_batch(py::module_& module);
+
+}  // namespace quickwood

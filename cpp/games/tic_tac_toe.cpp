@@ -1,0 +1,89 @@
+// Tic-tac-toe. An action is a cell, from 0 to 8, row by row.
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "games/registry.hpp"
+#include "games/two_colours.hpp"
+
+namespace quickwood {
+namespace {
+
+class TicTacToe {
+ public:
+  struct State {
+    bool operator==(const State&) const = default;
+    std::uint16_t mover = 0;  // a bit for each cell
+    std::uint16_t other = 0;
+  };
+
+  TicTacToe() {
+    for (std::uint32_t way = 0; way < 8; ++way) {
+      const auto source = [way](std::uint32_t cell) {
+        const std::uint32_t row = (way & 1U) != 0 ? 2 - (cell / 3) : cell / 3;
+        const std::uint32_t column = (way & 2U) != 0 ? 2 - (cell % 3) : cell % 3;
+        return (way & 4U) != 0 ? (3 * column) + row : (3 * row) + column;
+      };
+      add_symmetry(info_, source, source);
+    }
+  }
+
+  const GameInfo& info() const { return info_; }
+  static State initial_state() { return {}; }
+  static int current_player(const State& state) { return std::popcount(taken(state)) % 2; }
+  static bool is_terminal(const State& state) {
+    return kWins[state.other] || taken(state) == kFull;
+  }
+
+  static void legal_actions(const State& state, std::vector<Action>& actions) {
+    for (unsigned free = kFull ^ taken(state); free != 0; free &= free - 1) {
+      actions.push_back(static_cast<Action>(std::countr_zero(free)));
+    }
+  }
+
+  static void play(State& state, Action cell) {
+    state = {state.other, static_cast<std::uint16_t>(state.mover | (1U << cell))};
+  }
+
+  static void returns(const State& state, std::span<double> totals) {
+    const auto loser = static_cast<std::size_t>(current_player(state));
+    totals[loser] = kWins[state.other] ? -1 : 0;
+    totals[1 - loser] = kWins[state.other] ? 1 : 0;
+  }
+
+  static void observe(const State& state, std::span<std::byte* const> fields) {
+    const unsigned both = state.mover | (unsigned{state.other} << 9U);
+    for (unsigned cell = 0; cell < 18; ++cell)
+      fields[0][cell] = static_cast<std::byte>((both >> cell) & 1U);
+  }
+
+  static std::string render(const State& state) {
+    return render_board(3, 3, [&](int row, int column) {
+      const unsigned bit = 1U << ((3 * row) + column);
+      if ((taken(state) & bit) == 0) return -1;
+      return (state.mover & bit) != 0 ? current_player(state) : 1 - current_player(state);
+    });
+  }
+
+ private:
+  static constexpr unsigned kFull = 0777;
+  // Whether a set of cells holds a line. An octal digit is a row.
+  static constexpr auto kWins = [] {
+    std::array<bool, kFull + 1> wins{};
+    for (unsigned cells = 0; cells <= kFull; ++cells) {
+      for (const unsigned line : {07U, 070U, 0700U, 0111U, 0222U, 0444U, 0421U, 0124U}) {
+        wins[cells] = wins[cells] || (cells & line) == line;
+      }
+    }
+    return wins;
+  }();
+
+  static unsigned taken(const State& state) { return state.mover | state.other; }
+
+  GameInfo info_ = board_info("tic-tac-toe", 9, 3, 3);
+};
+
+const bool registered = register_game<TicTacToe>();
+
+}  // namespace
+}  // namespace quickwood

@@ -1,0 +1,200 @@
+#include "search/forest.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "search/tree.hpp"
+
+namespace quickwood {
+namespace {
+
+// Fewer trees are searched at once where each would get less memory than this.
+constexpr std::size_t kLeastShare = 256 << 10;
+constexpr std::size_t kLeastShareWithStates = 4 << 20;
+
+class States final : public Agenda {
+ public:
+  States(const Forest& forest, std::span<const void* const> states, std::uint64_t simulations)
+      : results(states.size()),
+        forest_(forest),
+        states_(states),
+        simulations_(simulations),
+        job_in_(states.size()) {}
+
+  bool next(std::size_t seat, Search& search, Stop halted_by, Workspace& workspace) override {
+    if (const auto job = job_in_[seat]) results[*job] = search.analyse(0, halted_by);
+    search.reset(forest_.seed_of(started_));
+    if (started_ == states_.size()) return false;
+    job_in_[seat] = started_;
+    search.start(states_[started_++], simulations_, workspace);
+    return true;
+  }
+
+  std::vector<Analysis> results;
+
+ private:
+  const Forest& forest_;
+  std::span<const void* const> states_;
+  std::uint64_t simulations_;
+  std::vector<std::optional<std::size_t>> job_in_;  // by seat
+  std::size_t started_ = 0;
+};
+
+class Thought final : public Agenda {
+ public:
+  Thought(const void* state, std::uint64_t simulations, double temperature)
+      : state_(state), simulations_(simulations), temperature_(temperature) {}
+
+  bool next(std::size_t /*seat*/, Search& search, Stop halted_by, Workspace& workspace) override {
+    if (state_ == nullptr) {
+      result = search.analyse(temperature_, halted_by);
+      return false;
+    }
+    search.start(std::exchange(state_, nullptr), simulations_, workspace);
+    return true;
+  }
+
+  Analysis result;
+
+ private:
+  const void* state_;
+  std::uint64_t simulations_;
+  double temperature_;
+};
+
+}  // namespace
+
+Forest::Forest(const Game& game, Options options, bool rollouts)
+    : options_(std::move(options)),
+      setup_{game, Scoring(game.info()), options_.rule, options_.solve, rollouts},
+      cache_(options_.cache) {}
+
+std::vector<Analysis> Forest::search(std::span<const void* const> states, std::uint64_t simulations,
+                                     Evaluator* evaluator, Watch& watch) {
+  States agenda(*this, states, simulations);
+  if (!states.empty()) run(agenda, states.size(), evaluator, watch);
+  return std::move(agenda.results);
+}
+
+Analysis Forest::think(const void* state, std::uint64_t simulations, double temperature,
+                       Evaluator* evaluator, Watch& watch) {
+  Thought agenda(state, simulations, temperature);
+  run(agenda, 1, evaluator, watch);
+  return std::move(agenda.result);
+}
+
+void Forest::forget_trees() {
+  for (const auto& tree : trees_) tree->clear();
+  stale_ = false;
+}
+
+void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch) {
+  notice_change(evaluator);
+  if (stale_) forget_trees();
+  const bool cached = evaluator != nullptr && evaluator->is_versioned() && cache_.enabled();
+  std::vector<Group> groups = seat_trees(jobs, watch.timed());
+  const std::size_t threads = std::min(options_.threads, groups.front().seats.size());
+  Run run{agenda, evaluator, watch, {threads, watch}, {threads, Workspace(setup_)}};
+  try {
+    for (Group& group : groups) {
+      reseat(group, run);  // first, since a game may learn its observation's shape from a root
+      group.batch.resize(cached ? &cache_ : nullptr,
+                         setup_.rollouts ? 0 : group.quota * group.seats.size());
+    }
+    while (std::ranges::any_of(groups, &Group::active)) {
+      for (Group& group : groups) {
+        if (!group.active) continue;
+        watch.check();
+        evaluate(group, run);
+        step(group, run);
+        reseat(group, run);
+      }
+    }
+  } catch (...) {
+    for (const auto& tree : trees_) tree->cancel(run.workspaces.front());
+    cache_.clear();  // it may hold outputs that no tree has checked
+    throw;
+  }
+}
+
+// Under a budget in simulations, one group takes the jobs in turn, which keeps few trees in memory
+// and in the processor's caches. Under a deadline, every job needs its tree from the start.
+std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once) {
+  const std::size_t least = setup_.game.stores_states() ? kLeastShareWithStates : kLeastShare;
+  const std::size_t width = std::min(jobs, options_.batch_size);
+  const std::size_t count =
+      all_at_once ? jobs : std::clamp<std::size_t>(options_.memory / least, 1, width);
+  if (trees_.size() != count) {
+    trees_.clear();
+    for (std::size_t seat = 0; seat < count; ++seat) {
+      trees_.push_back(make_search(setup_, options_.memory / count));
+      trees_.back()->reset(seed_of(seat));
+    }
+  }
+  const auto quota = static_cast<std::uint32_t>(
+      std::min<std::size_t>(kMaxLeaves, options_.batch_size / std::min(width, count)));
+  std::vector<Group> groups;
+  for (std::size_t first = 0; first < count; first += width) {
+    std::vector<Seat> seats;
+    for (std::size_t seat = first; seat < std::min(count, first + width); ++seat) {
+      seats.push_back({trees_[seat].get()});
+    }
+    groups.push_back({first, std::move(seats), quota, Batch(setup_.game)});
+  }
+  return groups;
+}
+
+void Forest::evaluate(Group& group, Run& run) {
+  group.batch.open();
+  for (std::size_t i = 0; i < group.seats.size(); ++i) {
+    const Seat& seat = group.seats[i];
+    if (seat.leaves == 0) continue;
+    if (run.watch.halted() && !seat.search->awaits_root()) {
+      seat.search->cancel(run.workspaces.front());
+    } else {
+      group.batch.add(*seat.search, i * group.quota, seat.leaves);
+    }
+  }
+  if (group.batch.size() == 0) return;
+  const Outputs outputs = run.evaluator->evaluate(group.batch);
+  group.batch.close(outputs, !notice_change(run.evaluator));
+}
+
+// Backs up the answers, and gathers the next leaves while each tree is in the processor's cache.
+// A worker keeps the same trees from round to round.
+void Forest::step(Group& group, Run& run) {
+  run.workers.run([&group, &run](std::size_t worker) {
+    const std::size_t count = group.seats.size();
+    const std::size_t end = count * (worker + 1) / run.workers.size();
+    for (std::size_t i = count * worker / run.workers.size(); i < end; ++i) {
+      Seat& seat = group.seats[i];
+      if (!seat.active) continue;
+      if (i + 1 < end) group.seats[i + 1].search->prefetch();
+      seat.leaves = seat.search->step(group.batch, i * group.quota, group.quota, run.watch,
+                                      run.workspaces[worker]);
+      seat.finished = seat.leaves == 0 && (run.watch.halted() || seat.search->done());
+    }
+  });
+}
+
+void Forest::reseat(Group& group, Run& run) {
+  group.active = false;
+  for (std::size_t i = 0; i < group.seats.size(); ++i) {
+    Seat& seat = group.seats[i];
+    if (seat.active && std::exchange(seat.finished, false)) {
+      seat.active = run.agenda.next(group.first_seat + i, *seat.search, run.watch.reason(),
+                                    run.workspaces.front());
+    }
+    group.active = group.active || seat.active;
+  }
+}
+
+bool Forest::notice_change(Evaluator* evaluator) {
+  if (evaluator == nullptr || !evaluator->has_changed()) return false;
+  cache_.clear();
+  stale_ = true;
+  return true;
+}
+
+}  // namespace quickwood

@@ -1,0 +1,101 @@
+// Many trees, searched in rounds that share evaluator calls.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "search/batch.hpp"
+#include "search/cache.hpp"
+#include "search/search.hpp"
+#include "search/watch.hpp"
+#include "search/workers.hpp"
+
+namespace quickwood {
+
+struct Options {
+  AnyRule rule;
+  bool solve = true;
+  std::size_t batch_size = 0;
+  std::size_t threads = 1;
+  std::size_t memory = 0;
+  std::size_t cache = 0;
+  std::uint64_t seed = 0;
+};
+
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+  // Whether its outputs depend only on observations, legal actions and its version.
+  virtual bool is_versioned() const = 0;
+  // Whether its version differs from the one that this forest last saw.
+  virtual bool has_changed() = 0;
+  virtual Outputs evaluate(Batch& batch) = 0;
+};
+
+// What the trees are to search. It is called on one thread, in an order that never varies.
+class Agenda {
+ public:
+  virtual ~Agenda() = default;
+  // Takes the result of the tree in `seat`, if it was given a search, and may start its next one.
+  virtual bool next(std::size_t seat, Search& search, Stop halted_by, Workspace& workspace) = 0;
+};
+
+class Forest {
+ public:
+  Forest(const Game& game, Options options, bool rollouts);
+
+  // A tree for each state. Null for `evaluator` means rollouts.
+  std::vector<Analysis> search(std::span<const void* const> states, std::uint64_t simulations,
+                               Evaluator* evaluator, Watch& watch);
+  // One tree, which is kept for the next call.
+  Analysis think(const void* state, std::uint64_t simulations, double temperature,
+                 Evaluator* evaluator, Watch& watch);
+  void forget_trees();
+
+  // Keeps up to `jobs` trees at work until the agenda runs out.
+  void run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch);
+
+  const Setup& setup() const { return setup_; }
+  // The seed of a job's random stream.
+  std::uint64_t seed_of(std::uint64_t job) const { return Random(Random(options_.seed)() + job)(); }
+
+ private:
+  struct Seat {
+    Search* search;
+    std::uint32_t leaves = 0;
+    bool finished = true;
+    bool active = true;
+  };
+  // The trees that share a batch.
+  struct Group {
+    std::size_t first_seat;
+    std::vector<Seat> seats;
+    std::uint32_t quota;  // slots for each seat
+    Batch batch;
+    bool active = true;
+  };
+  struct Run {
+    Agenda& agenda;
+    Evaluator* evaluator;
+    Watch& watch;
+    Workers workers;
+    std::vector<Workspace> workspaces;
+  };
+
+  std::vector<Group> seat_trees(std::size_t jobs, bool all_at_once);
+  void evaluate(Group& group, Run& run);
+  static void step(Group& group, Run& run);
+  static void reseat(Group& group, Run& run);
+  bool notice_change(Evaluator* evaluator);
+
+  Options options_;
+  Setup setup_;
+  Cache cache_;
+  std::vector<std::unique_ptr<Search>> trees_;
+  bool stale_ = false;  // the trees hold values from an earlier version of the evaluator
+};
+
+}  // namespace quickwood

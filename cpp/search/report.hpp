@@ -1,0 +1,56 @@
+// Reads a finished search's result from its tree.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "search/root.hpp"
+#include "search/simulator.hpp"
+
+namespace quickwood {
+
+// Follows proofs where the node is proven, and else the most visits. Chance outcomes are included.
+template <class Simulator>
+void extend_line(const Simulator& simulator, const typename Simulator::Node* node,
+                 std::vector<Action>& line) {
+  using Node = typename Simulator::Node;
+  while (node->num_children > 0) {
+    const std::span<const Node> children(simulator.tree.children(*node), node->num_children);
+    const Node* next = &*std::ranges::max_element(children, {}, [](const Node& child) {
+      return std::pair(child.status() != Status::lost, child.visits);
+    });
+    if (is_proven(node->status()) && !simulator.solver().is_chance(*node)) {
+      next = simulator.solver().best_proof(*node);
+    }
+    line.push_back(simulator.tree.edges(*node)[next - children.data()].action());
+    node = next;
+  }
+}
+
+template <class Simulator>
+Analysis report(Simulator& simulator, const Position& position, double temperature) {
+  const auto& node = simulator.tree.root();
+  const auto choice = simulator.choice_at(node, node);
+  std::vector<RootMove>& moves = simulator.root.moves;
+  for (std::uint32_t i = 0; i < moves.size(); ++i) {
+    moves[i].q = choice.value;
+    if (i >= node.num_children || choice.children[i].visits == 0) continue;
+    const auto& child = choice.children[i];
+    moves[i].visits = child.visits;
+    moves[i].q = child.mean + 0.0;  // never -0
+    moves[i].status = child.status();
+    moves[i].distance = distance(child);
+  }
+  simulator.rule.rate(choice, simulator.root);
+
+  Analysis analysis;
+  analysis.actions = position.actions;
+  analysis.proven = is_proven(node.status());
+  analysis.nodes = simulator.tree.size();
+  const std::size_t chosen = choose_move(moves, temperature, simulator.random, analysis);
+  analysis.line = {analysis.action};
+  if (chosen < node.num_children) extend_line(simulator, &choice.children[chosen], analysis.line);
+  return analysis;
+}
+
+}  // namespace quickwood

@@ -1,0 +1,90 @@
+// PUCT, as in AlphaZero and MuZero (Schrittwieser et al. 2020, appendix B): the highest
+//
+//   Q + P sqrt(N) / (1 + n) * (pb_c_init + ln((N + pb_c_base + 1) / pb_c_base))
+//
+// An unvisited move's Q is the node's value, less `fpu_reduction` times the root of the prior mass
+// already visited (first-play urgency: Wu 2019, section 2).
+#pragma once
+
+#include <cmath>
+#include <random>
+
+#include "search/rules/rule.hpp"
+
+namespace quickwood {
+
+class Puct : public BasicRule {
+ public:
+  struct Constants {
+    double pb_c_init, pb_c_base, fpu_reduction, prior_temperature;
+    double dirichlet_fraction;
+    double dirichlet_alpha;  // 0 scales it to the number of legal moves
+  };
+
+  explicit Puct(const Constants& constants)
+      : fpu_reduction_(static_cast<float>(constants.fpu_reduction)),
+        exploration_(Exploration{constants.pb_c_init, constants.pb_c_base}),
+        constants_(constants) {}
+
+  float prior_temperature() const { return static_cast<float>(constants_.prior_temperature); }
+
+  template <class Layout>
+  std::uint32_t select(const Choice<Layout>& choice) const {
+    using Real = typename Layout::Real;
+    const std::uint32_t count = choice.node.num_children;
+    const Real scale = choice.span * exploration_(choice.visits);
+    Argmax<Real> argmax;
+    Real visited_mass = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const Real prior = choice.edges[i].prior();
+      visited_mass += prior;
+      argmax.offer(
+          i, choice.score(i, scale * prior / static_cast<Real>(1 + choice.children[i].visits)));
+    }
+    if (count < choice.node.num_edges) {
+      const Real q = choice.value - (choice.span * fpu_reduction_ * std::sqrt(visited_mass));
+      argmax.offer(count, q + (scale * choice.edges[count].prior()));
+    }
+    return argmax.index;
+  }
+
+  void prepare(Root& root, Random& random) const {
+    if (constants_.dirichlet_fraction > 0) add_noise(root.moves, random);
+    for (RootMove& move : root.moves) move.urgency = move.noisy_prior;
+  }
+
+ private:
+  struct Exploration {
+    float operator()(std::uint32_t visits) const {
+      return static_cast<float>(std::sqrt(visits) * (init + std::log((visits + base + 1) / base)));
+    }
+    double init, base;
+  };
+
+  void add_noise(std::vector<RootMove>& moves, Random& random) const {
+    constexpr double kConcentration = 10;  // AlphaZero's alphas are about this over the branching
+    const double alpha = constants_.dirichlet_alpha > 0
+                             ? constants_.dirichlet_alpha
+                             : kConcentration / static_cast<double>(moves.size());
+    // Gamma(alpha) is Gamma(alpha + 1) U^(1 / alpha). In logs, a small alpha cannot underflow.
+    std::gamma_distribution<double> gamma(alpha + 1);
+    double highest = -kInfinity;
+    for (RootMove& move : moves) {
+      move.urgency = std::log(gamma(random));
+      move.urgency += std::log(random.uniform()) / alpha;
+      highest = std::max(highest, move.urgency);
+    }
+    double total = 0;
+    for (RootMove& move : moves) total += move.urgency = std::exp(move.urgency - highest);
+    for (RootMove& move : moves) {
+      move.noisy_prior = static_cast<float>(
+          std::lerp(move.prior, move.urgency / total, constants_.dirichlet_fraction));
+    }
+  }
+
+  float fpu_reduction_;
+  VisitTable<Exploration> exploration_;
+  Constants constants_;
+};
+
+}  // namespace quickwood

@@ -1,0 +1,45 @@
+// UCT (Kocsis and Szepesvari 2006): every move once, then the highest Q + c sqrt(ln N / n).
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/rules/rule.hpp"
+
+namespace quickwood {
+
+class Uct : public BasicRule {
+ public:
+  static constexpr bool kFollowsPriors = false;
+
+  explicit Uct(double c) : exploration_(Exploration{c}) {}
+
+  static void prepare(Root& /*root*/, Random& /*random*/) {}
+
+  template <class Layout>
+  std::uint32_t select(const Choice<Layout>& choice) const {
+    using Real = typename Layout::Real;
+    const std::uint32_t count = choice.node.num_children;
+    if (count < choice.node.num_edges) return count;
+    const Real scale = choice.span * exploration_(choice.visits);
+    Argmax<Real> argmax;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      // A cancelled simulation can leave a child with no visits.
+      const Real visits = std::max(static_cast<Real>(choice.children[i].visits), Real{1e-6F});
+      argmax.offer(i, choice.score(i, scale / std::sqrt(visits)));
+    }
+    return argmax.index;
+  }
+
+ private:
+  struct Exploration {
+    float operator()(std::uint32_t visits) const {
+      return static_cast<float>(c * std::sqrt(std::log(std::max(visits, 1U))));
+    }
+    double c;
+  };
+
+  VisitTable<Exploration> exploration_;
+};
+
+}  // namespace quickwood

@@ -1,0 +1,94 @@
+// The search of one tree, as the forest drives it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "quickwood/game.hpp"
+#include "search/root.hpp"
+#include "search/rules/gumbel.hpp"
+#include "search/rules/puct.hpp"
+#include "search/rules/uct.hpp"
+#include "search/scoring.hpp"
+#include "search/watch.hpp"
+
+namespace quickwood {
+
+class Batch;
+
+using AnyRule = std::variant<Uct, Puct, Gumbel>;
+
+// A node counts its simulations in flight in 8 bits, and each leaf may bring one collision.
+inline constexpr std::uint32_t kMaxLeaves = 127;
+inline constexpr std::uint32_t kMaxVisits = 4'000'000'000;
+
+// What all the trees of a forest share.
+struct Setup {
+  const Game& game;
+  Scoring scoring;
+  AnyRule rule;
+  bool solve;
+  bool rollouts;
+};
+
+// Room for a game's state.
+class Slot {
+ public:
+  explicit Slot(const Game& game) : words_((game.state_size() + 7) / 8) {}
+  void* data() { return words_.data(); }
+  const void* data() const { return words_.data(); }
+
+ private:
+  std::vector<std::uint64_t> words_;
+};
+
+// A thread's scratch memory, which stays in its cache from one tree to the next.
+struct alignas(128) Workspace {
+  explicit Workspace(const Setup& setup) : state(setup.game), value(setup.scoring.num_players) {}
+
+  Slot state;
+  Position position;
+  std::vector<Action> moves;   // from the root
+  std::size_t replayed = 0;    // how many of them `state` has had
+  const void* leaf = nullptr;  // the node of `state`
+  std::vector<void*> trail;    // the nodes from the root to a leaf
+  std::vector<double> value;
+  std::vector<float> weights;
+  std::uint32_t unwatched = 0;  // descents since the last look at the watch
+};
+
+class Search {
+ public:
+  virtual ~Search() = default;
+
+  // Empties the tree, and gives it a new random stream.
+  virtual void reset(std::uint64_t seed) = 0;
+  virtual void clear() = 0;
+  // Begins a search of `state`, from its subtree if the tree holds one.
+  virtual void start(const void* state, std::uint64_t simulations, Workspace& workspace) = 0;
+
+  // Backs up the answers in the slots of `batch` from `first_slot` on. Then it simulates until it
+  // has new leaves for those slots, and returns their number: at most `quota`, and 0 if it has
+  // nothing to ask after a while.
+  virtual std::uint32_t step(Batch& batch, std::size_t first_slot, std::uint32_t quota,
+                             Watch& watch, Workspace& workspace) = 0;
+  // Takes back the simulations in flight.
+  virtual void cancel(Workspace& workspace) = 0;
+  virtual void prefetch() const = 0;
+
+  virtual bool awaits_root() const = 0;
+  virtual bool done() const = 0;
+  // `halted_by` is the reason to give if the search is not done.
+  virtual Analysis analyse(double temperature, Stop halted_by) = 0;
+
+  // Appends the legal actions of a leaf in flight, and returns its player.
+  virtual int describe(std::uint32_t leaf, std::vector<Action>& actions) const = 0;
+  virtual const void* state_of(std::uint32_t leaf, Workspace& workspace) const = 0;
+};
+
+std::unique_ptr<Search> make_search(const Setup& setup, std::size_t memory);
+
+}  // namespace quickwood

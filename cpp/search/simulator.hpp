@@ -1,0 +1,284 @@
+// One simulation: the descent to a leaf, and the backup of its value.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "search/answer.hpp"
+#include "search/rules/chance.hpp"
+#include "search/search.hpp"
+#include "search/solver.hpp"
+#include "search/tree.hpp"
+#include "search/values.hpp"
+
+namespace quickwood {
+
+// Child indices from the root. Unlike pointers, they hold while blocks move.
+using Path = std::span<const std::uint32_t>;
+
+enum class Reached : std::uint8_t {
+  leaf,       // a new position that needs a value; the workspace holds its state
+  end,        // a new position where the game is over
+  known,      // a position whose value needs no evaluation
+  collision,  // a leaf that is already in flight
+  full,       // nothing, for lack of memory
+  wait,       // nothing, since the rule needs the simulations in flight
+};
+
+template <class Layout, class Rule>
+class Simulator {
+ public:
+  using Node = typename Layout::Node;
+  using Edge = typename Layout::Edge;
+  using Real = typename Layout::Real;
+  using Trail = std::span<void* const>;
+
+  Simulator(const Setup& setup, const Rule& rule, std::size_t memory)
+      : setup(setup),
+        rule(rule),
+        root_state(setup.game),
+        tree(setup.game, setup.scoring, Rule::kKeepsRaw, memory) {}
+
+  Values<Tree<Layout>> values() const { return {tree}; }
+  Solver<Tree<Layout>> solver() const { return {values()}; }
+  bool shuffles() const { return !Rule::kFollowsPriors || setup.rollouts; }
+
+  // `entered` says that the present simulation is among the node's visits.
+  Choice<Layout> choice_at(const Node& node, const Node& parent, bool entered = false) const {
+    return {node,
+            tree.children(node),
+            tree.edges(node),
+            node.visits - (entered ? 1 : 0),
+            values().own(node, parent),
+            Rule::kKeepsRaw ? tree.raw(node) : 0,
+            static_cast<Real>(span_)};
+  }
+
+  void forget_bounds() {
+    seen_ = {};
+    span_ = setup.scoring.bounded() ? setup.scoring.span : 1;
+  }
+
+  static void enter(Node& node) {
+    ++node.visits;
+    if (!is_settled(node.status())) ++node.in_flight;
+  }
+
+  // Enters the root and each node that it appends to `path`, even if the game throws.
+  Reached descend(std::vector<std::uint32_t>& path, bool in_flight, Workspace& workspace) {
+    workspace.moves.clear();
+    workspace.replayed = 0;
+    Node* node = &tree.root();
+    std::uint32_t index = select_root(in_flight);
+    enter(*node);
+    if (index == kWait) return Reached::wait;
+    Real value = values().own(*node, *node);
+    for (std::uint32_t chance_run = 0;;) {
+      Node* parent = node;
+      if (index < parent->num_children &&
+          tree.children(*parent)[index].status() != Status::pruned) {
+        workspace.moves.push_back(tree.edges(*parent)[index].action());
+        node = &tree.children(*parent)[index];
+        path.push_back(index);
+        enter(*node);
+        if (node->status() != Status::open) {
+          return node->status() == Status::pending ? Reached::collision : Reached::known;
+        }
+      } else {
+        node = grow(parent, index, workspace);
+        if (node == nullptr) return Reached::full;
+        if (node->visits == 0) node->mean = value;  // a guess, for as long as it is in flight
+        path.push_back(index);
+        enter(*node);
+        workspace.leaf = node;
+        if (workspace.position.player == kTerminal) return Reached::end;
+        if (workspace.position.player != kChance) return Reached::leaf;
+        if (++chance_run == kMaxChanceRun) return Reached::known;
+      }
+      value = values().own(*node, *parent);
+      index = select(*node, *parent);
+    }
+  }
+
+  Trail trail_of(Path path, Workspace& workspace) const {
+    if (workspace.trail.size() <= path.size()) workspace.trail.resize(2 * (path.size() + 1));
+    Node* node = &tree.root();
+    workspace.trail[0] = node;
+    for (std::size_t depth = 0; depth < path.size(); ++depth) {
+      workspace.trail[depth + 1] = node = &tree.children(*node)[path[depth]];
+    }
+    return {workspace.trail.data(), path.size() + 1};
+  }
+
+  std::vector<Action> moves_of(Path path, Workspace& workspace) const {
+    const Trail trail = trail_of(path, workspace);
+    std::vector<Action> moves(path.size());
+    for (std::size_t i = 0; i < path.size(); ++i)
+      moves[i] = tree.edges(at(trail, i))[path[i]].action();
+    return moves;
+  }
+
+  // Each of these three ends the simulation that took `path`.
+  void finish(Path path, Reached reached, Workspace& workspace) {
+    const Trail trail = trail_of(path, workspace);
+    Node& node = at(trail, path.size());
+    const Node& parent = at(trail, path.size() - 1);
+    double* const value = workspace.value.data();
+    if (reached == Reached::end) {
+      std::fill_n(value, setup.scoring.width, Layout::kGeneral ? 0 : workspace.position.returns[0]);
+      solver().settle(node, parent, value, 0);
+      if (!setup.solve) node.set(Status::finished);
+    } else {
+      values().read(node, parent, value);
+    }
+    back_up(trail, value, reached == Reached::end && setup.solve);
+  }
+
+  // With no answer, the value is already in the workspace and the priors are uniform.
+  void expand(Path path, const Answer* answer, Workspace& workspace) {
+    const Trail trail = trail_of(path, workspace);
+    Node& node = at(trail, path.size());
+    const std::span<Edge> edges(tree.edges(node), node.num_edges);
+    double* const value = workspace.value.data();
+    if (answer != nullptr) {
+      const auto so_far = [&](int seat) { return values().so_far(node, seat); };
+      read_value(*answer, node.player, setup.scoring, so_far, value);
+      if (workspace.weights.size() < edges.size()) workspace.weights.resize(edges.size());
+      read_priors(*answer, rule.prior_temperature(), edges, workspace.weights.data());
+      if (!shuffles()) bring_best_forward(node);
+    } else {
+      const float prior = 1 / static_cast<float>(edges.size());
+      for (Edge& edge : edges) edge = Edge(edge.action(), prior);
+    }
+    if constexpr (Rule::kKeepsRaw) {
+      tree.raw(node) = static_cast<Real>(setup.scoring.view(value, node.player));
+    }
+    node.set(Status::open);
+    back_up(trail, value, false);
+  }
+
+  void retreat(Path path, Workspace& workspace) {
+    for (void* entered : trail_of(path, workspace)) {
+      Node& node = *static_cast<Node*>(entered);
+      --node.visits;
+      if (!is_settled(node.status())) --node.in_flight;
+      if (node.status() == Status::pending && node.in_flight == 0) tree.prune(node);
+    }
+  }
+
+  const void* state_at(const Node& node) const {
+    return static_cast<const void*>(&tree.stored(node).slot);
+  }
+
+  const Setup& setup;
+  const Rule& rule;
+  Random random;
+  Slot root_state;  // unless states are stored
+  Root root;
+  Tree<Layout> tree;
+
+ private:
+  static Node& at(Trail trail, std::size_t depth) { return *static_cast<Node*>(trail[depth]); }
+
+  std::uint32_t select_root(bool in_flight) {
+    const Node& node = tree.root();
+    if (is_proven(node.status())) return node.num_children;  // in search of a quicker win
+    const Choice<Layout> choice = choice_at(node, node);
+    if constexpr (requires { rule.select_root(choice, root, in_flight); }) {
+      return rule.select_root(choice, root, in_flight);
+    } else {
+      return rule.select(choice);
+    }
+  }
+
+  std::uint32_t select(Node& node, const Node& parent) {
+    if constexpr (Layout::kGeneral) {
+      if (node.sampled) return select_sampled(node, tree.children(node));
+      if (node.player == kChance) return select_listed(node, tree.edges(node), random);
+    }
+    return rule.select(choice_at(node, parent, true));
+  }
+
+  void bring_best_forward(const Node& node) const {
+    Edge* const edges = tree.edges(node);
+    if (node.num_children + 1U >= node.num_edges) return;
+    Argmax<decltype(edges->rank())> argmax{node.num_children, 0};
+    for (std::uint32_t i = node.num_children; i < node.num_edges; ++i)
+      argmax.offer(i, edges[i].rank());
+    std::swap(edges[node.num_children], edges[argmax.index]);
+  }
+
+  // Plays the move at `index`, and puts the position in the tree. Null if memory is full.
+  Node* grow(Node*& parent, std::uint32_t index, Workspace& workspace) {
+    const bool is_new = index == parent->num_children;
+    // The edges of the root and of chance nodes are already in the order that they are taken.
+    const bool reorders = is_new && parent != &tree.root() && !solver().is_chance(*parent);
+    Edge* const edges = tree.edges(*parent);
+    if (reorders && shuffles()) {
+      std::swap(edges[index], edges[index + random.below(parent->num_edges - index)]);
+    }
+    bool seeded = false;
+    if constexpr (Layout::kGeneral) seeded = is_new && parent->sampled;
+    const Action action = seeded ? static_cast<Action>(random()) : edges[index].action();
+    workspace.moves.push_back(action);
+    reach(*parent, workspace);
+
+    void* const state = workspace.state.data();
+    Node* node = is_new ? tree.add_child(parent, action, workspace.position, state)
+                        : tree.regrow(parent, index, workspace.position, state);
+    if (node == nullptr) {
+      setup.game.release(state);
+      return nullptr;
+    }
+    if (reorders && !shuffles()) bring_best_forward(*parent);
+    return node;
+  }
+
+  // Brings the workspace to the state after its last move, which leaves `parent`.
+  void reach(const Node& parent, Workspace& workspace) const {
+    const void* from = workspace.replayed == 0 ? root_state.data() : workspace.state.data();
+    if (tree.stores_states()) {
+      from = state_at(parent);
+      workspace.replayed = workspace.moves.size() - 1;
+    }
+    setup.game.advance(from, std::span(workspace.moves).subspan(workspace.replayed),
+                       workspace.state.data(), workspace.position);
+    workspace.replayed = workspace.moves.size();
+  }
+
+  // `proving` says that the leaf has just been proven.
+  void back_up(Trail trail, double* value, bool proving) {
+    for (std::size_t depth = trail.size() - 1;; --depth) {
+      Node& node = at(trail, depth);
+      const Node& parent = at(trail, depth == 0 ? 0 : depth - 1);
+      if (proving && depth + 1 < trail.size()) proving = solver().prove(node, parent, value);
+      if (is_settled(node.status())) [[unlikely]] {
+        values().read(node, parent, value);
+      } else {
+        --node.in_flight;
+        values().average(node, parent, value, node.visits - node.in_flight);
+      }
+      if constexpr (Layout::kGeneral) {
+        if (!setup.scoring.bounded())
+          widen_bounds(depth == 0 ? values().own(node, node) : node.mean);
+      }
+      if (depth == 0) return;
+      values().lift(node, parent, value);
+    }
+  }
+
+  void widen_bounds(double q) {
+    if (q >= seen_.low && q <= seen_.high) return;
+    seen_.include(q);
+    if (setup.scoring.rivals) seen_.include(-q);
+    // While all values are equal any span will do, provided that it scales as they do.
+    const double span = std::max(seen_.high - seen_.low, 1e-6 * std::abs(q));
+    span_ = span > 0 ? span : 1;
+  }
+
+  Bounds seen_;
+  double span_ = 1;  // of the game's returns, or else of the values seen
+};
+
+}  // namespace quickwood

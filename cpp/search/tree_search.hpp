@@ -1,0 +1,330 @@
+// Runs one tree's simulations: its budget, its leaves in flight, and its root.
+#pragma once
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "search/batch.hpp"
+#include "search/recycle.hpp"
+#include "search/report.hpp"
+#include "search/reuse.hpp"
+#include "search/search.hpp"
+#include "search/simulator.hpp"
+
+namespace quickwood {
+
+// Simulations go in waves. A wave gathers leaves, and all are backed up before the next begins,
+// those that the cache answers included. So the cache changes a search's speed and nothing else.
+template <class Layout, class Rule>
+class TreeSearch final : public Search {
+ public:
+  TreeSearch(const Setup& setup, const Rule& rule, std::size_t memory)
+      : simulator_(setup, rule, memory - std::min(memory, sizeof(TreeSearch))) {}
+
+  void reset(std::uint64_t seed) override {
+    clear();
+    simulator_.random = Random(seed);
+  }
+
+  void clear() override {
+    tree().clear();
+    simulator_.root.moves.clear();
+    simulator_.forget_bounds();
+  }
+
+  void start(const void* state, std::uint64_t simulations, Workspace& workspace) override {
+    Slot copy(game());
+    game().advance(state, {}, copy.data(), position_);
+    try {
+      take_root(copy, workspace);
+    } catch (...) {
+      game().release(copy.data());
+      throw;
+    }
+    budget_ = simulations;
+    simulations_ = 0;
+    stalled_ = false;
+    if (!awaits_root()) prepare_root();
+  }
+
+  std::uint32_t step(Batch& batch, std::size_t first_slot, std::uint32_t quota, Watch& watch,
+                     Workspace& workspace) override {
+    const bool rollouts = simulator_.setup.rollouts;
+    const std::uint32_t waves = rollouts && !watch.timed() ? kWavesAlone : kWavesInRound;
+    const Site site{batch, first_slot, watch, workspace};
+    absorb(site);
+    if (awaits_root()) {
+      if (request_root(site)) return requests_;
+      absorb(site);
+    }
+    for (std::uint32_t wave = 0; wave < waves && !done() && !watch.halted(); ++wave) {
+      if (gather(site, quota)) return requests_;
+      absorb(site);
+    }
+    return 0;
+  }
+
+  void cancel(Workspace& workspace) override {
+    if (awaits_root()) {
+      clear();
+    } else {
+      for (; absorbed_ < flights_.size(); ++absorbed_)
+        simulator_.retreat(path_of(absorbed_), workspace);
+    }
+    forget_flights();
+  }
+
+  void prefetch() const override {
+    quickwood::prefetch(paths_.data());
+    quickwood::prefetch(flights_.data());
+    quickwood::prefetch(&tree().root());
+  }
+
+  bool awaits_root() const override {
+    return tree().empty() || tree().root().status() == Status::pending;
+  }
+
+  bool done() const override { return !awaits_root() && flights_.empty() && !wants_more(); }
+
+  Analysis analyse(double temperature, Stop halted_by) override {
+    Analysis analysis = report(simulator_, position_, temperature);
+    analysis.simulations = simulations_;
+    analysis.stopped_by = halted_by;
+    if (tree().root().visits >= kMaxVisits) analysis.stopped_by = Stop::capacity;
+    if (simulations_ == budget_) analysis.stopped_by = Stop::simulations;
+    if (analysis.proven) analysis.stopped_by = Stop::proof;
+    return analysis;
+  }
+
+  int describe(std::uint32_t leaf, std::vector<Action>& actions) const override {
+    const Node& node = flight_of(leaf).node;
+    for (std::uint32_t i = 0; i < node.num_edges; ++i)
+      actions.push_back(tree().edges(node)[i].action());
+    return node.player;
+  }
+
+  const void* state_of(std::uint32_t leaf, Workspace& workspace) const override {
+    const Flight& flight = flight_of(leaf);
+    if (tree().stores_states()) return simulator_.state_at(flight.node);
+    const Path path = path_of(static_cast<std::size_t>(&flight - flights_.data()));
+    game().advance(simulator_.root_state.data(), simulator_.moves_of(path, workspace),
+                   workspace.state.data(), workspace.position);
+    return workspace.state.data();
+  }
+
+ private:
+  using Node = typename Layout::Node;
+  using Edge = typename Layout::Edge;
+
+  // A step ends after this many waves, so that other trees have their turn.
+  static constexpr std::uint32_t kWavesInRound = 32;
+  static constexpr std::uint32_t kWavesAlone = 1 << 16;
+  // A wave has one more leaf for this many visits at the root. Leaves in flight teach each other
+  // nothing, which costs strength in proportion to their share of the tree.
+  static constexpr std::uint32_t kVisitsPerLeaf = 16;
+  static constexpr std::uint32_t kDescentsPerLook = 32;  // at the watch, unless states are costly
+  static constexpr std::uint32_t kCollision = ~0U;
+
+  struct Site {
+    Batch& batch;
+    std::size_t first_slot;
+    Watch& watch;
+    Workspace& workspace;
+  };
+
+  // A simulation in flight.
+  struct Flight {
+    std::size_t path_end;  // in `paths_`
+    std::uint32_t leaf;    // its number in the wave, or kCollision
+    Node node;             // a copy of the leaf, whose block stays in place while it is pending
+  };
+
+  Tree<Layout>& tree() { return simulator_.tree; }
+  const Tree<Layout>& tree() const { return simulator_.tree; }
+  const Game& game() const { return simulator_.setup.game; }
+
+  Path path_of(std::size_t flight) const {
+    const std::size_t begin = flight == 0 ? 0 : flights_[flight - 1].path_end;
+    return Path(paths_).subspan(begin, flights_[flight].path_end - begin);
+  }
+
+  const Flight& flight_of(std::uint32_t leaf) const {
+    return *std::ranges::find(flights_.begin() + leaf, flights_.end(), leaf, &Flight::leaf);
+  }
+
+  void forget_flights() {
+    flights_.clear();
+    paths_.clear();
+    absorbed_ = requests_ = 0;
+  }
+
+  // A proof ends the search, once each untried move has had the chance to win on the spot.
+  bool wants_more() const {
+    const Node& root = tree().root();
+    if (simulations_ + requests_ >= budget_ || root.visits >= kMaxVisits) return false;
+    return !is_proven(root.status()) || (distance(root) > 1 && root.num_children < root.num_edges);
+  }
+
+  // Runs a wave's descents, and returns whether any leaf needs the evaluator.
+  bool gather(const Site& site, std::uint32_t quota) {
+    Workspace& workspace = site.workspace;
+    quota = std::min(quota, 1 + (tree().root().visits / kVisitsPerLeaf));
+    bool asks = false;
+    for (std::uint32_t descents = 0; descents < 2 * quota && requests_ < quota && wants_more();
+         ++descents) {
+      if ((tree().stores_states() || ++workspace.unwatched % kDescentsPerLook == 0) &&
+          site.watch.check())
+        break;
+      const std::size_t begin = paths_.size();
+      const auto path = [&] { return Path(paths_).subspan(begin); };
+      Reached reached{};
+      try {
+        reached = simulator_.descend(paths_, !flights_.empty(), workspace);
+        if (reached == Reached::leaf) asks |= evaluate(site, workspace.state.data(), path());
+      } catch (...) {
+        simulator_.retreat(path(), workspace);
+        paths_.resize(begin);
+        rethrow_at(workspace.moves);
+      }
+      if (reached == Reached::leaf && !simulator_.setup.rollouts) continue;
+      if (reached == Reached::collision && Rule::kPassesCollisions) {
+        // It keeps its visits for the rest of the wave, and so turns later descents elsewhere.
+        flights_.push_back({paths_.size(), kCollision, {}});
+        continue;
+      }
+      if (reached == Reached::end || reached == Reached::known)
+        simulator_.finish(path(), reached, workspace);
+      const bool blocked = reached >= Reached::collision;
+      if (blocked) simulator_.retreat(path(), workspace);
+      paths_.resize(begin);
+      if (reached == Reached::full && flights_.empty()) make_room();
+      if (blocked) break;
+      ++simulations_;
+      stalled_ = false;
+    }
+    return asks;
+  }
+
+  // Rolls out and backs up the leaf in the workspace, or puts it in flight. Returns whether it
+  // needs the evaluator.
+  bool evaluate(const Site& site, const void* state, Path path) {
+    Workspace& workspace = site.workspace;
+    if (simulator_.setup.rollouts) {
+      game().rollout(state, workspace.position, simulator_.random, workspace.value);
+      simulator_.expand(path, nullptr, workspace);
+      return false;
+    }
+    const bool asks = site.batch.put(site.first_slot + requests_, state, workspace.position);
+    flights_.push_back({paths_.size(), requests_++, *static_cast<const Node*>(workspace.leaf)});
+    return asks;
+  }
+
+  void absorb(const Site& site) {
+    if (flights_.empty()) return;
+    const bool is_root = awaits_root();
+    for (; absorbed_ < flights_.size(); ++absorbed_) {
+      const std::uint32_t leaf = flights_[absorbed_].leaf;
+      if (leaf == kCollision) {
+        simulator_.retreat(path_of(absorbed_), site.workspace);
+        continue;
+      }
+      const Answer answer = site.batch.answer(site.first_slot + leaf);
+      try {
+        simulator_.expand(path_of(absorbed_), &answer, site.workspace);
+      } catch (const EvaluatorError&) {
+        rethrow_at(simulator_.moves_of(path_of(absorbed_), site.workspace));
+      }
+      simulations_ += is_root ? 0 : 1;
+      stalled_ = false;
+    }
+    forget_flights();
+    if (is_root) prepare_root();
+  }
+
+  [[noreturn]] static void rethrow_at(std::span<const Action> moves) {
+    try {
+      throw;
+    } catch (PositionError& error) {
+      error.prepend(moves);
+      throw;
+    }
+  }
+
+  void make_room() {
+    if (stalled_) refuse_memory();
+    recycle(tree());
+    stalled_ = true;
+  }
+
+  [[noreturn]] void refuse_memory() const {
+    throw std::invalid_argument(text("memory leaves ", tree().limit(),
+                                     " bytes for each tree, too few for this game's positions: "
+                                     "raise it, or search fewer states at once"));
+  }
+
+  // Takes over the state in `copy`, unless it throws.
+  void take_root(Slot& copy, Workspace& workspace) {
+    if (position_.player == kTerminal) throw GameError("the game is over in the state to search");
+    if (position_.player == kChance) {
+      throw GameError("the state to search is a chance state: apply an outcome to it first");
+    }
+    const std::vector<RootMove>& moves = simulator_.root.moves;
+    for (std::size_t i = 0; i < moves.size(); ++i) {
+      tree().edges(tree().root())[i] = Edge(moves[i].action, moves[i].prior);  // without its noise
+    }
+    const void* old = simulator_.root_state.data();
+    if (!tree().empty() && reroot_at(tree(), game(), old, copy.data(), position_, workspace)) {
+      tree().restock(position_, copy.data());
+      simulator_.root.moves.clear();
+    } else {
+      clear();
+      if (!tree().plant(position_, copy.data())) refuse_memory();
+    }
+    simulator_.root_state = copy;
+  }
+
+  bool request_root(const Site& site) {
+    simulator_.enter(tree().root());
+    site.workspace.leaf = &tree().root();
+    site.workspace.position = position_;
+    const bool asks = evaluate(site, simulator_.root_state.data(), {});
+    if (simulator_.setup.rollouts) prepare_root();
+    return asks;
+  }
+
+  // Lets the rule add its noise, and puts the unvisited edges in the order that they are tried.
+  void prepare_root() {
+    const Node& node = tree().root();
+    Edge* const edges = tree().edges(node);
+    Root& root = simulator_.root;
+    root.plan = budget_;
+    root.moves.assign(node.num_edges, {});
+    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
+      RootMove& move = root.moves[i];
+      move.action = edges[i].action();
+      move.prior = move.noisy_prior = edges[i].prior();
+      move.earlier_visits = i < node.num_children ? tree().children(node)[i].visits : 0;
+    }
+    simulator_.rule.prepare(root, simulator_.random);
+    const auto unvisited = std::span(root.moves).subspan(node.num_children);
+    std::ranges::sort(unvisited, {}, &RootMove::action);
+    if (simulator_.shuffles()) std::ranges::shuffle(unvisited, simulator_.random);
+    std::ranges::stable_sort(unvisited, std::greater{}, &RootMove::urgency);
+    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
+      edges[i] = Edge(root.moves[i].action, root.moves[i].noisy_prior);
+    }
+  }
+
+  std::uint64_t budget_ = 0;
+  std::uint64_t simulations_ = 0;
+  std::uint32_t requests_ = 0;  // flights that are not collisions
+  std::uint32_t absorbed_ = 0;
+  bool stalled_ = false;  // no simulation has ended since the tree was recycled
+  std::vector<Flight> flights_;
+  std::vector<std::uint32_t> paths_;  // of the flights, end to end
+  Simulator<Layout, Rule> simulator_;
+  Position position_;  // the root's
+};
+
+}  // namespace quickwood

@@ -1,0 +1,98 @@
+"""The selection rules and their constants. All work on Q normalised to [0, 1]."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from quickwood import _core
+from quickwood.arguments import integer, real
+
+_TINY = 1e-6
+_HUGE = 1e12
+
+
+@dataclass(frozen=True, kw_only=True)
+class UCT:
+    """Every move once, then the highest `Q + c * sqrt(ln N / n)`. It ignores priors."""
+
+    c: float = 0.6
+
+    def __post_init__(self) -> None:
+        real("c", self.c, most=_HUGE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PUCT:
+    """AlphaZero's rule, with MuZero's constants.
+
+    Attributes:
+        pb_c_init: the weight of exploration.
+        pb_c_base: the visits over which that weight grows by ln 2.
+        fpu_reduction: how far below its parent's value an unvisited move is taken to be.
+        prior_temperature: divides the logits.
+        dirichlet_fraction: the share of noise in the root's prior. By default 0.25 in self-play,
+            and 0 elsewhere.
+        dirichlet_alpha: the noise's concentration. By default 10 over the number of legal moves.
+    """
+
+    pb_c_init: float = 1.25
+    pb_c_base: float = 19652.0
+    fpu_reduction: float = 0.1
+    prior_temperature: float = 1.0
+    dirichlet_fraction: float | None = None
+    dirichlet_alpha: float | None = None
+
+    def __post_init__(self) -> None:
+        real("pb_c_init", self.pb_c_init, most=_HUGE)
+        real("pb_c_base", self.pb_c_base, _TINY)
+        real("fpu_reduction", self.fpu_reduction, -_HUGE, _HUGE)
+        real("prior_temperature", self.prior_temperature, _TINY, _HUGE)
+        if self.dirichlet_fraction is not None:
+            real("dirichlet_fraction", self.dirichlet_fraction, most=1)
+        if self.dirichlet_alpha is not None:
+            real("dirichlet_alpha", self.dirichlet_alpha, _TINY, _HUGE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gumbel:
+    """Sequential halving at the root, and completed Q below it. The names are mctx's.
+
+    Attributes:
+        max_num_considered_actions: the root moves that enter the halving.
+        gumbel_scale: the size of the noise. By default 1 in self-play, and 0 elsewhere.
+        value_scale: the paper's `c_scale`.
+        maxvisit_init: the paper's `c_visit`.
+        rescale_values: stretch each node's completed Q to [0, 1].
+        use_mixed_value: complete Q with the visited moves' values as well as the evaluator's.
+    """
+
+    max_num_considered_actions: int = 16
+    gumbel_scale: float | None = None
+    value_scale: float = 0.1
+    maxvisit_init: float = 50.0
+    rescale_values: bool = True
+    use_mixed_value: bool = True
+
+    def __post_init__(self) -> None:
+        integer("max_num_considered_actions", self.max_num_considered_actions, 1)
+        real("value_scale", self.value_scale, most=_HUGE)
+        real("maxvisit_init", self.maxvisit_init, most=_HUGE)
+        if self.gumbel_scale is not None:
+            real("gumbel_scale", self.gumbel_scale, most=_HUGE)
+
+
+Algorithm = UCT | PUCT | Gumbel
+
+
+@lru_cache(maxsize=16)
+def native_rule(algorithm: Algorithm, *, explores: bool) -> _core.Rule:
+    """The core's form of `algorithm`. `explores` turns on the noise that was left at its default."""
+    constants = dict(vars(algorithm))
+    if isinstance(algorithm, UCT):
+        return _core.Rule.uct(**constants)
+    if isinstance(algorithm, PUCT):
+        if algorithm.dirichlet_fraction is None:
+            constants["dirichlet_fraction"] = 0.25 * explores
+        return _core.Rule.puct(**constants)
+    if algorithm.gumbel_scale is None:
+        constants["gumbel_scale"] = 1.0 * explores
+    return _core.Rule.gumbel(**constants)

@@ -1,0 +1,42 @@
+"""Checks of the numbers that users pass. Each returns the plain Python value."""
+
+import math
+import numbers
+import re
+
+_UNITS = {"": 1, "b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", start=1)
+    for suffix, base in (("b", 1000), ("ib", 1024), ("", 1024))
+}
+_MAX_SIZE = 1 << 60
+
+
+def integer(name: str, value: object, least: int, most: int = 2**32 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{name} must be from {least} to {most:,}, got {value!r}")
+    return int(value)
+
+
+def real(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
+    """A finite number within the limits."""
+    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not (least <= float(value) <= most and math.isfinite(value)):
+        limits = (
+            f"from {least:g} to {most:g}" if most < math.inf else f"finite and at least {least:g}"
+        )
+        raise ValueError(f"{name} must be {limits}, got {value!r}")
+    return float(value)
+
+
+def size(name: str, value: int | float | str) -> int:
+    """Bytes, from a number or from text such as "64MiB" or "1.5 GB"."""
+    if not isinstance(value, str):
+        return int(real(name, value, most=_MAX_SIZE))
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", value.lower())
+    if not match or match[2] not in _UNITS:
+        raise ValueError(f'{name} must be bytes or a size such as "64MiB" or "2GB", got {value!r}')
+    return size(name, float(match[1]) * _UNITS[match[2]])

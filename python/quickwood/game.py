@@ -1,0 +1,111 @@
+"""What a game must offer, and the terms that it declares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Final, Protocol, runtime_checkable
+
+from quickwood import _core
+from quickwood.arguments import integer, real
+from quickwood.errors import GameError
+
+CHANCE: Final[int] = _core.CHANCE
+
+_METHODS = (
+    "initial_state",
+    "current_player",
+    "legal_actions",
+    "next_state",
+    "is_terminal",
+    "returns",
+)
+_PAYOFFS = ("zero-sum", "shared", "general")
+_MAX_PLAYERS = 10_000
+
+
+@runtime_checkable
+class Game(Protocol):
+    """Any object with these members is a game. No method may change a state that it is given.
+
+    A network also needs `observation(state)`, and chance states need `chance_outcomes(state)`.
+    The optional members are in docs/games.md.
+    """
+
+    @property
+    def num_actions(self) -> int: ...
+
+    @property
+    def num_players(self) -> int: ...
+
+    def initial_state(self) -> Any: ...
+
+    def current_player(self, state: Any, /) -> int:
+        """A seat from 0 to `num_players - 1`, or `CHANCE`."""
+
+    def legal_actions(self, state: Any, /) -> Sequence[int]: ...
+
+    def next_state(self, state: Any, action: int, /) -> Any:
+        """The state after a player's action or a chance outcome."""
+
+    def is_terminal(self, state: Any, /) -> bool: ...
+
+    def returns(self, state: Any, /) -> Sequence[float]:
+        """Each player's total reward so far."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A game's constants, checked, with the defaults filled in."""
+
+    num_actions: int
+    num_players: int
+    payoffs: str
+    returns_range: tuple[float, float]
+    discount: float
+    max_moves: int
+
+
+def terms_of(game: Game) -> Terms:
+    """Raises GameError if `game` is not a game."""
+    if isinstance(game, str):
+        raise GameError(f"{game!r} is a name, not a game: pass load_game({game!r})")
+    if isinstance(game, type):
+        raise GameError(f"{game.__name__} is a class, not a game: pass {game.__name__}()")
+    name = type(game).__name__
+    missing = [member for member in ("num_actions", "num_players") if not hasattr(game, member)]
+    missing += [f"{method}()" for method in _METHODS if not callable(getattr(game, method, None))]
+    if missing:
+        raise GameError(f"{name} is not a game: it has no {', '.join(missing)}")
+    try:
+        return _read_terms(game)
+    except (TypeError, ValueError) as error:
+        raise GameError(f"{name}.{error}") from None
+
+
+def _read_terms(game: Game) -> Terms:
+    def optional(member: str, default: object) -> Any:
+        value = getattr(game, member, None)
+        return default if value is None else value
+
+    num_players = integer("num_players", game.num_players, 1, _MAX_PLAYERS)
+    payoffs = optional("payoffs", "zero-sum" if num_players == 2 else "general")
+    if payoffs not in _PAYOFFS:
+        raise ValueError(f"payoffs must be one of {_PAYOFFS}, got {payoffs!r}")
+    return Terms(
+        num_actions=integer("num_actions", game.num_actions, 1),
+        num_players=num_players,
+        payoffs=payoffs,
+        returns_range=_read_range(optional("returns_range", (-math.inf, math.inf))),
+        discount=real("discount", optional("discount", 1.0), most=1),
+        max_moves=integer("max_moves", optional("max_moves", _core.DEFAULT_MAX_MOVES), 1),
+    )
+
+
+def _read_range(bounds: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, bounds)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not low < high:
+        raise ValueError(f"returns_range must be a pair (lowest, highest), got {bounds!r}")
+    return low, high

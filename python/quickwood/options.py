@@ -1,0 +1,108 @@
+"""The options that every kind of search takes."""
+
+import math
+import os
+import secrets
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from quickwood import _core
+from quickwood.algorithms import PUCT, UCT, Algorithm, native_rule
+from quickwood.arguments import integer, real, size
+from quickwood.game import Game, terms_of
+from quickwood.states import States
+
+DEFAULT_SIMULATIONS = 800
+DEFAULT_BATCH_SIZE = 256
+DEFAULT_MEMORY = 1 << 30
+DEFAULT_CACHE = 64 << 20
+
+
+class Options(TypedDict, total=False):
+    """None always stands for the default.
+
+    Attributes:
+        simulations: new simulations for each state. 800 if no limit is given.
+        seconds: a limit on the whole call.
+        algorithm: `UCT()` with rollouts, and `PUCT()` with an evaluator.
+        solve: whether to prove exact values. On by default.
+        batch_size: the most positions in one evaluator call; 256.
+        threads: they share the trees of a native game. Every core with rollouts, and a quarter of
+            them with an evaluator, which needs the rest.
+        memory: a cap on all trees together; "1GiB".
+        cache: the size of the evaluation cache, 0 for none; "64MiB".
+        seed: makes a search with a budget in simulations repeatable.
+    """
+
+    simulations: int | None
+    seconds: float | None
+    algorithm: Algorithm | None
+    solve: bool
+    batch_size: int | None
+    threads: int | None
+    memory: int | str | None
+    cache: int | str | None
+    seed: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """The first limit reached ends a search."""
+
+    simulations: int | None
+    seconds: float
+
+    @staticmethod
+    def of(simulations: int | None, seconds: float | None) -> "Budget":
+        if simulations is not None:
+            simulations = integer("simulations", simulations, 0, _core.MAX_SIMULATIONS)
+        elif seconds is None:
+            simulations = DEFAULT_SIMULATIONS
+        endless = seconds is None or seconds == math.inf
+        return Budget(simulations, math.inf if endless else real("seconds", seconds))
+
+
+def make_engine(
+    game: Game, options: Options, *, rollouts: bool, explores: bool = False
+) -> _core.Engine:
+    """Checks `options`, all but the budget. `explores` turns on the algorithm's default noise."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(
+            f"unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}"
+        )
+    algorithm = given.get("algorithm", _UCT if rollouts else _PUCT)
+    if not isinstance(algorithm, Algorithm):
+        raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {algorithm!r}")
+    bound = (
+        game
+        if isinstance(game, _core.NativeGame)
+        else _core.PythonGame(game, terms_of(game), States(game), not rollouts)
+    )
+    return _core.Engine(
+        bound,
+        native_rule(algorithm, explores=explores),
+        rollouts,
+        bool(given.get("solve", True)),
+        integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE), 1),
+        integer("threads", given["threads"], 1, 4096)
+        if "threads" in given
+        else max(1, cores() // (1 if rollouts else 4)),
+        size("memory", given["memory"]) if "memory" in given else DEFAULT_MEMORY,
+        size("cache", given["cache"]) if "cache" in given else DEFAULT_CACHE,
+        seed_from(given.get("seed")),
+    )
+
+
+def seed_from(seed: int | None) -> int:
+    return (
+        secrets.randbits(64) if seed is None else integer("seed", seed, -(2**63), 2**64 - 1) % 2**64
+    )
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_UCT, _PUCT = UCT(), PUCT()

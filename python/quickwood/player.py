@@ -1,0 +1,93 @@
+"""A player that keeps its tree and its cache from move to move."""
+
+import threading
+from typing import Any, Unpack
+
+from quickwood.analysis import Analysis
+from quickwood.arguments import real
+from quickwood.evaluator import Evaluator, as_evaluator, for_search
+from quickwood.game import Game
+from quickwood.options import Budget, Options, make_engine
+from quickwood.running import Running
+
+
+class Player:
+    """Chooses moves by search. Threads that share one take turns.
+
+    Each call looks for its state in the tree of the call before, and goes on from that subtree.
+
+    Args:
+        game: see `Game`.
+        evaluator: a `torch.nn.Module`, a function of a `Batch`, or None for random rollouts.
+        temperature: 0 plays the best move. Above that, a move is drawn in proportion to
+            `policy ** (1 / temperature)`.
+        options: see `quickwood.options.Options`.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator | None = None,
+        *,
+        temperature: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
+        self.temperature = real("temperature", temperature)
+        self._budget = Budget.of(options.get("simulations"), options.get("seconds"))
+        self._engine = make_engine(game, options, rollouts=evaluator is None)
+        self._game = game
+        self._evaluator = as_evaluator(evaluator)
+        self._options = options
+        self._lock = threading.RLock()  # re-entry reaches the core, which refuses it
+
+    @property
+    def game(self) -> Game:
+        return self._game
+
+    @property
+    def evaluator(self) -> Evaluator | None:
+        """The evaluator in use. A module has been wrapped in a `TorchEvaluator`."""
+        return self._evaluator
+
+    @property
+    def options(self) -> Options:
+        """The options that were passed in."""
+        return self._options.copy()
+
+    def think(
+        self,
+        state: Any,
+        *,
+        simulations: int | None = None,
+        seconds: float | None = None,
+        stop: threading.Event | None = None,
+    ) -> Analysis:
+        """Searches `state`. A limit given here replaces both of the player's own.
+
+        Setting `stop` ends the search early, with the best move so far.
+        """
+        own = simulations is None and seconds is None
+        budget = self._budget if own else Budget.of(simulations, seconds)
+        temperature = real("temperature", self.temperature)
+        with self._lock, Running(stop) as poll:
+            evaluator = for_search(self._evaluator)
+            row = self._engine.think(
+                state, evaluator, budget.simulations, budget.seconds, poll, temperature
+            )
+        return Analysis(*row)
+
+    def act(
+        self,
+        state: Any,
+        *,
+        simulations: int | None = None,
+        seconds: float | None = None,
+        stop: threading.Event | None = None,
+    ) -> int:
+        """The action of `think`."""
+        return self.think(state, simulations=simulations, seconds=seconds, stop=stop).action
+
+    def reset(self) -> None:
+        """Forgets the tree. The cache stays, and the random stream goes on."""
+        with self._lock:
+            self._engine.reset()

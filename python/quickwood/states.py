@@ -1,0 +1,107 @@
+"""Tells a Python game's states apart, and measures them."""
+
+import copy
+import dataclasses
+import enum
+import gc
+import sys
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
+_CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+_ALLOCATOR_BYTES = 16  # what an allocation takes beyond its object, on average
+_SAMPLES = 8
+_STATES_PER_OBJECT = 16  # for each object that a measurement walks, this many states go unmeasured
+
+
+class _OpaqueError(Exception):
+    """A state holds something other than plain values and arrays."""
+
+
+class States:
+    """The core's questions about one game's states."""
+
+    def __init__(self, game: object) -> None:
+        self._state_key: Callable[[Any], Hashable] | None = getattr(game, "state_key", None)
+        self._game = game
+        self._sizes: deque[int] = deque(maxlen=_SAMPLES)
+
+    def key(self, state: object) -> Hashable:
+        """An identity that later changes to `state` leave alone, or None if it has none."""
+        if self._state_key is not None:
+            return (self._state_key(state),)
+        try:
+            return (_frozen(state),)
+        except (_OpaqueError, RecursionError):
+            return None
+
+    def keep(self, state: object) -> tuple[object, Hashable]:
+        """A state for a tree that outlives the call, and its key.
+
+        The caller may go on to change its own state in place, which must not reach the tree.
+        """
+        key = self.key(state)
+        if key is None:
+            return state, key
+        try:
+            _frozen(state)
+            return copy.deepcopy(state), key
+        except (_OpaqueError, RecursionError):
+            return state, key
+
+    def measure(self, state: object, parent: object, count: int) -> tuple[int, int]:
+        """The bytes to charge for each state from now on, and how many go by until the next call.
+
+        `state` is the `count`th. What it shares with `parent` or with the game is not charged.
+        """
+        seen = {id(self._game), *map(id, gc.get_referents(getattr(self._game, "__dict__", None)))}
+        shared = list(_reachable(parent, seen))
+        parts = list(_reachable(state, seen))
+        self._sizes.append(sum(sys.getsizeof(part, 0) + _ALLOCATOR_BYTES for part in parts))
+        if state is parent:  # a root, which tells nothing of the states to come
+            return max(self._sizes), 1 if len(self._sizes) < _SAMPLES else count // 4
+        wait = _STATES_PER_OBJECT * max(16, len(shared) + len(parts))
+        return max(self._sizes), min(count // 2, wait)
+
+
+def _frozen(value: object) -> Hashable:
+    kind = type(value)
+    if isinstance(value, _ATOMS):
+        return kind, value
+    if isinstance(value, np.ndarray) and kind is np.ndarray and not value.dtype.hasobject:
+        return kind, value.dtype, value.shape, value.tobytes()
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return kind, _frozen(fields | getattr(value, "__dict__", {}))
+    if getattr(value, "__dict__", None):
+        raise _OpaqueError
+    if isinstance(value, tuple | list | bytearray):
+        return kind, *map(_frozen, value)
+    if isinstance(value, set | frozenset):
+        return kind, frozenset(map(_frozen, value))
+    if isinstance(value, dict):
+        return kind, *map(_frozen, value.items())
+    raise _OpaqueError
+
+
+def _reachable(root: object, seen: set[int]) -> Iterator[object]:
+    """The data that `root` leads to, apart from what is in `seen`. It adds them to `seen`."""
+    stack = [root]
+    while stack:
+        part = stack.pop()
+        if id(part) in seen or isinstance(part, _CODE):
+            continue
+        seen.add(id(part))
+        yield part
+        stack += gc.get_referents(part)
+        if isinstance(part, np.ndarray):
+            stack.append(part.base)
+            if part.dtype == object:
+                stack += part.flat
+        elif hasattr(type(part), "untyped_storage"):  # a torch tensor, whose storage has the size
+            stack.append(part.untyped_storage())  # type: ignore[attr-defined]
