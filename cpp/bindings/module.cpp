@@ -93,15 +93,17 @@ void bind_rules(py::module_& module) {
 void bind_engine(py::module_& module) {
   py::classh<Engine>(module, "Engine", py::is_final())
       .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, bool rollouts, bool solve,
-                       std::size_t batch_size, std::size_t threads, std::size_t memory,
-                       std::size_t cache, std::uint64_t seed) {
-             if (batch_size == 0 || threads == 0) throw py::value_error("a count is 0");
+                       std::size_t batch_size, std::size_t width, std::size_t threads,
+                       std::size_t memory, std::size_t cache, std::uint64_t seed) {
+             if (batch_size == 0 || width == 0 || threads == 0)
+               throw py::value_error("a count is 0");
              return std::make_unique<Engine>(
                  std::move(game),
-                 Options{rule.rule, solve, batch_size, threads, memory, cache, seed}, rollouts);
+                 Options{rule.rule, solve, batch_size, width, threads, memory, cache, seed},
+                 rollouts);
            }),
            py::arg("game").none(false), "rule"_a, "rollouts"_a, "solve"_a, "batch_size"_a,
-           "threads"_a, "memory"_a, "cache"_a, "seed"_a)
+           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a)
       .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a)
       .def("think", &think, "state"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
            "temperature"_a)

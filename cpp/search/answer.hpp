@@ -5,8 +5,10 @@
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "quickwood/game.hpp"
+#include "search/lanes.hpp"
 #include "search/scoring.hpp"
 
 namespace quickwood {
@@ -27,27 +29,44 @@ struct Answer {
   std::span<const double> values;  // one, or one a seat, starting with the player to move
 };
 
+template <class Edge>
+void set_uniform(std::span<Edge> edges) {
+  const float prior = 1 / static_cast<float>(edges.size());
+  for (Edge& edge : edges) edge = Edge(edge.action(), prior);
+}
+
 // Sets the priors of `edges`, which are in the game's order, to the softmax of their logits.
 template <class Edge>
-void read_priors(const Answer& answer, float temperature, std::span<Edge> edges, float* weights) {
+void read_priors(const Answer& answer, float temperature, std::span<Edge> edges,
+                 std::vector<Floats>& weights) {
   constexpr float kMasked = -std::numeric_limits<float>::infinity();
-  float highest = kMasked;
-  for (std::size_t i = 0; answer.logits != nullptr && i < edges.size(); ++i) {
-    const float logit = weights[i] = answer.logit(i, edges[i].action());
-    if (!(logit < -kMasked)) {
-      throw EvaluatorError(text("the evaluator gave the logit ", std::abs(logit), " for action ",
-                                edges[i].action(), "; logits must be finite, or -inf to mask"));
-    }
-    highest = std::max(highest, logit);
+  const std::size_t groups = (edges.size() + kLanes - 1) / kLanes;
+  if (weights.size() < groups) weights.resize(groups);
+  const auto logit = [&](std::size_t i) {
+    return i < edges.size() ? answer.logit(i, edges[i].action()) : kMasked;
+  };
+  Floats highest = Floats{} + kMasked;
+  Ints usable = ~Ints{};
+  for (std::size_t i = 0; answer.logits != nullptr && i < edges.size(); i += kLanes) {
+    const Floats logits = weights[i / kLanes] =
+        Floats{logit(i), logit(i + 1), logit(i + 2), logit(i + 3)};
+    usable &= logits < -kMasked;
+    highest = larger(highest, logits);
   }
-  const float sharpness = 1 / temperature;
-  float total = 0;
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    total += weights[i] = highest == kMasked ? 1 : std::exp((weights[i] - highest) * sharpness);
+  for (std::size_t i = 0; (usable[0] & usable[1] & usable[2] & usable[3]) == 0; ++i) {
+    if (logit(i) < -kMasked) continue;
+    throw EvaluatorError(text("the evaluator gave the logit ", std::abs(logit(i)), " for action ",
+                              edges[i].action(), "; logits must be finite, or -inf to mask"));
   }
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    edges[i] = Edge(edges[i].action(), weights[i] / total);
-  }
+  highest = largest(highest);
+  if (highest[0] == kMasked) return set_uniform(edges);
+  Floats total{};
+  for (std::size_t i = 0; i < groups; ++i)
+    total += weights[i] = exponential((weights[i] - highest) * (1 / temperature));
+  total = sum(total);
+  for (std::size_t i = 0; i < groups; ++i) weights[i] /= total;
+  const auto* priors = reinterpret_cast<const float*>(weights.data());
+  for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = Edge(edges[i].action(), priors[i]);
 }
 
 // An estimate a little beyond what can still be had is clipped, so that it never outranks a proof.

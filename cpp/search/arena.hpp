@@ -29,6 +29,8 @@ class Arena {
  public:
   static constexpr std::size_t kMaxBytes = Word * 0xffff'ffffULL;
 
+  static constexpr std::size_t kOverread = 64;  // bytes past a block that may be read
+
   Arena() = default;
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
@@ -46,6 +48,10 @@ class Arena {
   Offset offset_of(const void* address) const {
     return static_cast<Offset>(
         static_cast<std::size_t>(static_cast<const std::byte*>(address) - data_) / Word);
+  }
+  void prefetch() const {
+    __builtin_prefetch(data_ + top_ + 32);
+    __builtin_prefetch(data_ + top_ + 96);
   }
   std::size_t used() const { return top_; }
 
@@ -134,7 +140,7 @@ class Arena {
     const std::size_t wanted =
         capacity_ < kSmall ? std::max(kFirst, 4 * capacity_) : std::max(kMapped, 2 * capacity_);
     const std::size_t capacity = std::max(needed, std::min(wanted, limit));
-    void* data = std::realloc(data_, capacity);
+    void* data = std::realloc(data_, capacity + kOverread);
     if (data == nullptr) throw std::bad_alloc();
     data_ = static_cast<std::byte*>(data);
     capacity_ = capacity;

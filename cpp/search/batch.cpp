@@ -104,6 +104,7 @@ void Batch::memorise(std::size_t row) {
   append(record_, std::span(&num_values, 1));
   append(record_, answer.values);
   Memo& memo = memos_[rows_[row].slot];
+  cache_->prefetch(memos_[rows_[std::min(row + 8, size() - 1)].slot].hash);
   memo.logits.resize(answer.logits == nullptr ? 0 : memo.actions.size());
   for (std::size_t i = 0; i < memo.logits.size(); ++i)
     memo.logits[i] = answer.logit(i, memo.actions[i]);
@@ -111,7 +112,7 @@ void Batch::memorise(std::size_t row) {
   cache_->insert(memo.hash, memo.key, record_);
 }
 
-bool Batch::recall(std::size_t slot, std::span<const Action> actions) {
+void Batch::make_key(std::size_t slot, std::span<const Action> actions) {
   Memo& memo = memos_[slot];
   memo.key.clear();
   for (std::size_t field = 0; field < buffers_.size(); ++field) {
@@ -120,12 +121,15 @@ bool Batch::recall(std::size_t slot, std::span<const Action> actions) {
   }
   append(memo.key, actions);
   memo.hash = std::hash<std::string>{}(memo.key);
+  memo.actions.assign(actions.begin(), actions.end());
+  cache_->prefetch(memo.hash);
+}
+
+bool Batch::recall(std::size_t slot) {
+  Memo& memo = memos_[slot];
   std::string_view record = cache_->find(memo.hash, memo.key);
   memo.known = !record.empty();
-  if (!memo.known) {
-    memo.actions.assign(actions.begin(), actions.end());
-    return false;
-  }
+  if (!memo.known) return false;
   std::uint32_t num_values = 0;
   std::memcpy(&num_values, record.data(), sizeof(num_values));
   record.remove_prefix(sizeof(num_values));

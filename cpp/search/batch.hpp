@@ -39,10 +39,15 @@ class Batch {
   // `cache` may be null.
   void resize(Cache* cache, std::size_t num_slots);
 
-  // Writes a position's observation. Returns false if the cache has its answer.
-  bool put(std::size_t slot, const void* state, const Position& position) {
+  void put(std::size_t slot, const void* state, const Position& position) {
     game_.observe(state, std::span(rows_at_).subspan(slot * buffers_.size(), buffers_.size()));
-    return cache_ == nullptr || !recall(slot, position.actions);
+    if (cache_ != nullptr) make_key(slot, position.actions);
+  }
+  // Looks for filled slots in the cache, and returns whether any still needs the evaluator.
+  bool needs_answers(std::size_t first_slot, std::uint32_t count) {
+    bool known = cache_ != nullptr;
+    for (std::uint32_t i = 0; cache_ != nullptr && i < count; ++i) known &= recall(first_slot + i);
+    return count > 0 && !known;
   }
 
   // One call goes: open(), add() for each tree in slot order, the evaluator, close().
@@ -92,7 +97,8 @@ class Batch {
   }
 
   void allocate(std::size_t field);
-  bool recall(std::size_t slot, std::span<const Action> actions);
+  void make_key(std::size_t slot, std::span<const Action> actions);
+  bool recall(std::size_t slot);
   void memorise(std::size_t row);
   std::uint32_t row_of_twin(std::size_t slot);
 

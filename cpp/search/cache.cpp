@@ -22,7 +22,7 @@ void Cache::clear() {
 }
 
 std::string_view Cache::find(std::size_t hash, std::string_view key) const {
-  for (const Entry& entry : std::span(index_).subspan(hash * kWays % index_.size(), kWays)) {
+  for (const Entry& entry : std::span(index_).subspan(bucket_of(hash), kWays)) {
     if (entry.hash != hash || !is_live(entry)) continue;
     const char* record = ring_.get() + (entry.position % capacity_);
     Header header{};
@@ -48,7 +48,7 @@ void Cache::insert(std::size_t hash, std::string_view key, std::string_view valu
   std::ranges::copy(value, std::ranges::copy(key, record + sizeof(Header)).out);
   const std::uint64_t position = std::exchange(end_, end_ + bytes);
 
-  if (++inserted_ > index_.size() / 4 && index_.size() < max_entries_) {
+  if (++inserted_ > index_.size() / 2 && index_.size() < max_entries_) {
     for (const Entry& entry : std::exchange(index_, std::vector<Entry>(2 * index_.size()))) {
       if (is_live(entry)) link(entry);
     }
@@ -57,7 +57,7 @@ void Cache::insert(std::size_t hash, std::string_view key, std::string_view valu
 }
 
 void Cache::link(const Entry& entry) {
-  const auto bucket = std::span(index_).subspan(entry.hash * kWays % index_.size(), kWays);
+  const auto bucket = std::span(index_).subspan(bucket_of(entry.hash), kWays);
   *std::ranges::min_element(bucket, {}, &Entry::position) = entry;
 }
 

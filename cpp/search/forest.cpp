@@ -122,7 +122,7 @@ void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& 
 // and in the processor's caches. Under a deadline, every job needs its tree from the start.
 std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once) {
   const std::size_t least = setup_.game.stores_states() ? kLeastShareWithStates : kLeastShare;
-  const std::size_t width = std::min(jobs, options_.batch_size);
+  const std::size_t width = std::min({jobs, options_.width, options_.batch_size});
   const std::size_t count =
       all_at_once ? jobs : std::clamp<std::size_t>(options_.memory / least, 1, width);
   if (trees_.size() != count) {
@@ -170,7 +170,8 @@ void Forest::step(Group& group, Run& run) {
     for (std::size_t i = count * worker / run.workers.size(); i < end; ++i) {
       Seat& seat = group.seats[i];
       if (!seat.active) continue;
-      if (i + 1 < end) group.seats[i + 1].search->prefetch();
+      if (i + 2 < end) group.seats[i + 2].search->prefetch_self();
+      if (i + 1 < end) group.seats[i + 1].search->prefetch_tree();
       seat.leaves = seat.search->step(group.batch, i * group.quota, group.quota, run.watch,
                                       run.workspaces[worker]);
       seat.finished = seat.leaves == 0 && (run.watch.halted() || seat.search->done());

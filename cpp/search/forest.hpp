@@ -19,6 +19,7 @@ struct Options {
   AnyRule rule;
   bool solve = true;
   std::size_t batch_size = 0;
+  std::size_t width = 0;  // the most trees that share a batch
   std::size_t threads = 1;
   std::size_t memory = 0;
   std::size_t cache = 0;

@@ -23,6 +23,7 @@ namespace quickwood {
 
 enum class Status : std::uint8_t {
   open,
+  hedged,    // open, with a proven move to fall back on
   pending,   // waits for its evaluation
   pruned,    // keeps its statistics, and is expanded anew on its next visit
   finished,  // the game is over, and the solver is off
@@ -30,6 +31,7 @@ enum class Status : std::uint8_t {
   lost,  // proven, and the worst that the player who moves into it can get
 };
 
+inline bool is_open(Status status) { return status <= Status::hedged; }
 inline bool is_settled(Status status) { return status >= Status::finished; }
 inline bool is_proven(Status status) { return status >= Status::proven; }
 
@@ -43,32 +45,38 @@ struct Compact {
   using Real = float;
   static constexpr bool kGeneral = false;
   static constexpr std::size_t kWord = 4;
-  static constexpr std::uint32_t kMaxActions = 1023;
+  static constexpr std::uint32_t kMaxActions = 255;
   static constexpr std::uint32_t kMaxDistance = 255;
 
   struct Node {
     float mean;
     std::uint32_t visits;
     Offset block;
-    std::uint32_t in_flight : 8;
-    std::uint32_t num_edges : 10;
-    std::uint32_t num_children : 10;
-    std::uint32_t player : 1;
-    std::uint32_t status_bits : 3;
+    // Whole bytes: a load that is wider than the store before it would stall.
+    std::uint8_t in_flight;
+    std::uint8_t num_edges;
+    std::uint8_t num_children;
+    std::uint8_t player : 1;
+    std::uint8_t status_bits : 7;
 
     Status status() const { return static_cast<Status>(status_bits); }
-    void set(Status status) { status_bits = static_cast<std::uint32_t>(status) & 7U; }
+    void set(Status status) { status_bits = static_cast<std::uint8_t>(status) & 7U; }
   };
 
-  // 22 bits of prior (a float of at most 1 has two leading zeros, and 15 bits of its mantissa
-  // stay) above 10 bits of inverted action.
+  // 24 bits of prior (a float of at most 1 has two leading zeros, and 17 bits of its mantissa
+  // stay) above 8 bits of inverted action.
   class Edge {
    public:
     Edge(Action action, float prior)
-        : bits_((((std::bit_cast<std::uint32_t>(prior) + 0x80) << 2) | kMaxActions) ^ action) {}
+        : bits_((((std::bit_cast<std::uint32_t>(prior) + 0x20) << 2) | kMaxActions) ^ action) {}
     Action action() const { return ~bits_ & kMaxActions; }
-    float prior() const { return std::bit_cast<float>((bits_ & ~kMaxActions) >> 2); }
+    float prior() const { return unpack<float>(bits_); }
     std::uint32_t rank() const { return bits_; }  // higher priors, then lower actions, rank higher
+
+    template <class Prior, class Bits>
+    static Prior unpack(Bits bits) {
+      return std::bit_cast<Prior>((bits & ~kMaxActions) >> 2);
+    }
 
    private:
     std::uint32_t bits_;

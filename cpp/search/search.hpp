@@ -23,7 +23,7 @@ using AnyRule = std::variant<Uct, Puct, Gumbel>;
 
 // A node counts its simulations in flight in 8 bits, and each leaf may bring one collision.
 inline constexpr std::uint32_t kMaxLeaves = 127;
-inline constexpr std::uint32_t kMaxVisits = 4'000'000'000;
+inline constexpr std::uint32_t kMaxVisits = 2'000'000'000;
 
 // What all the trees of a forest share.
 struct Setup {
@@ -51,12 +51,11 @@ struct alignas(128) Workspace {
 
   Slot state;
   Position position;
-  std::vector<Action> moves;   // from the root
-  std::size_t replayed = 0;    // how many of them `state` has had
-  const void* leaf = nullptr;  // the node of `state`
-  std::vector<void*> trail;    // the nodes from the root to a leaf
+  std::vector<Action> moves;  // from the root
+  std::size_t replayed = 0;   // how many of them `state` has had
+  std::vector<void*> trail;   // the nodes from the root to a leaf
   std::vector<double> value;
-  std::vector<float> weights;
+  std::vector<Floats> weights;
   std::uint32_t unwatched = 0;  // descents since the last look at the watch
 };
 
@@ -77,7 +76,9 @@ class Search {
                              Watch& watch, Workspace& workspace) = 0;
   // Takes back the simulations in flight.
   virtual void cancel(Workspace& workspace) = 0;
-  virtual void prefetch() const = 0;
+  // Ask the processor for what the next step needs. The second reads what the first fetches.
+  virtual void prefetch_self() const = 0;
+  virtual void prefetch_tree() const = 0;
 
   virtual bool awaits_root() const = 0;
   virtual bool done() const = 0;

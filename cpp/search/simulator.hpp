@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <vector>
 
@@ -13,9 +14,6 @@
 #include "search/values.hpp"
 
 namespace quickwood {
-
-// Child indices from the root. Unlike pointers, they hold while blocks move.
-using Path = std::span<const std::uint32_t>;
 
 enum class Reached : std::uint8_t {
   leaf,       // a new position that needs a value; the workspace holds its state
@@ -52,12 +50,12 @@ class Simulator {
             node.visits - (entered ? 1 : 0),
             values().own(node, parent),
             Rule::kKeepsRaw ? tree.raw(node) : 0,
-            static_cast<Real>(span_)};
+            static_cast<Real>(span)};
   }
 
   void forget_bounds() {
-    seen_ = {};
-    span_ = setup.scoring.bounded() ? setup.scoring.span : 1;
+    seen = {};
+    span = setup.scoring.bounded() ? setup.scoring.span : 1;
   }
 
   static void enter(Node& node) {
@@ -76,22 +74,24 @@ class Simulator {
     Real value = values().own(*node, *node);
     for (std::uint32_t chance_run = 0;;) {
       Node* parent = node;
+      recent[workspace.moves.size() % recent.size()] = parent->block;
       if (index < parent->num_children &&
           tree.children(*parent)[index].status() != Status::pruned) {
         workspace.moves.push_back(tree.edges(*parent)[index].action());
         node = &tree.children(*parent)[index];
         path.push_back(index);
         enter(*node);
-        if (node->status() != Status::open) {
+        if (!is_open(node->status())) {
           return node->status() == Status::pending ? Reached::collision : Reached::known;
         }
       } else {
         node = grow(parent, index, workspace);
         if (node == nullptr) return Reached::full;
+        recent[(workspace.moves.size() - 1) % recent.size()] = parent->block;
+        recent[workspace.moves.size() % recent.size()] = node->block;
         if (node->visits == 0) node->mean = value;  // a guess, for as long as it is in flight
         path.push_back(index);
         enter(*node);
-        workspace.leaf = node;
         if (workspace.position.player == kTerminal) return Reached::end;
         if (workspace.position.player != kChance) return Reached::leaf;
         if (++chance_run == kMaxChanceRun) return Reached::known;
@@ -144,12 +144,10 @@ class Simulator {
     if (answer != nullptr) {
       const auto so_far = [&](int seat) { return values().so_far(node, seat); };
       read_value(*answer, node.player, setup.scoring, so_far, value);
-      if (workspace.weights.size() < edges.size()) workspace.weights.resize(edges.size());
-      read_priors(*answer, rule.prior_temperature(), edges, workspace.weights.data());
+      read_priors(*answer, rule.prior_temperature(), edges, workspace.weights);
       if (!shuffles()) bring_best_forward(node);
     } else {
-      const float prior = 1 / static_cast<float>(edges.size());
-      for (Edge& edge : edges) edge = Edge(edge.action(), prior);
+      set_uniform(edges);
     }
     if constexpr (Rule::kKeepsRaw) {
       tree.raw(node) = static_cast<Real>(setup.scoring.view(value, node.player));
@@ -176,6 +174,9 @@ class Simulator {
   Random random;
   Slot root_state;  // unless states are stored
   Root root;
+  std::array<Offset, 8> recent{};  // blocks of the last descent, to prefetch for its backup
+  Bounds seen;
+  double span = 1;  // of the game's returns, or else of the values seen
   Tree<Layout> tree;
 
  private:
@@ -256,6 +257,9 @@ class Simulator {
       if (is_settled(node.status())) [[unlikely]] {
         values().read(node, parent, value);
       } else {
+        if (node.status() == Status::hedged) [[unlikely]] {
+          solver().hedge(node, at(trail, depth + 1), value);
+        }
         --node.in_flight;
         values().average(node, parent, value, node.visits - node.in_flight);
       }
@@ -269,16 +273,13 @@ class Simulator {
   }
 
   void widen_bounds(double q) {
-    if (q >= seen_.low && q <= seen_.high) return;
-    seen_.include(q);
-    if (setup.scoring.rivals) seen_.include(-q);
+    if (q >= seen.low && q <= seen.high) return;
+    seen.include(q);
+    if (setup.scoring.rivals) seen.include(-q);
     // While all values are equal any span will do, provided that it scales as they do.
-    const double span = std::max(seen_.high - seen_.low, 1e-6 * std::abs(q));
-    span_ = span > 0 ? span : 1;
+    span = std::max(seen.high - seen.low, 1e-6 * std::abs(q));
+    if (span == 0) span = 1;
   }
-
-  Bounds seen_;
-  double span_ = 1;  // of the game's returns, or else of the values seen
 };
 
 }  // namespace quickwood

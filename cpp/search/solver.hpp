@@ -36,11 +36,23 @@ struct Solver {
       if (is_chance(node)) return prove_chance(node, parent, value);
     }
     const Node* best = best_proof(node);
-    if (!is_complete(node) && best->mean < nudged(reach(node).high, -1)) return false;
+    if (!is_complete(node) && best->mean < nudged(reach(node).high, -1)) {
+      if (best->status() != Status::lost) node.set(Status::hedged);
+      return false;
+    }
     values.read(*best, node, value);
     values.lift(*best, node, value);
     settle(node, parent, value, distance(*best) + 1);
     return true;
+  }
+
+  // Simulations never take a proven move, since they would learn nothing. So that the moves taken
+  // in its place do not drag the node down, `value` is the proven one whenever that is better.
+  void hedge(const Node& node, const Node& taken, double* value) const {
+    const Node& best = *best_proof(node);
+    if (best.mean <= taken.mean) return;
+    values.read(best, node, value);
+    values.lift(best, node, value);
   }
 
   // Null if no child is proven.

@@ -15,11 +15,8 @@
 
 namespace quickwood {
 
-inline void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-#endif
-}
+// Child indices from the root. Unlike pointers, they hold while blocks move.
+using Path = std::span<const std::uint32_t>;
 
 // A block's header has these parts, each only where it is needed:
 //
@@ -66,12 +63,23 @@ class Tree {
   Node* children(const Node& node) const {
     return part<Node>(node.block, header_ + (sizeof(Edge) * node.num_edges));
   }
+  Node& at(Path path) const {
+    Node* node = &root();
+    for (const std::uint32_t index : path) node = &children(*node)[index];
+    return *node;
+  }
   Real& raw(const Node& node) const { return *part<Real>(node.block, 0); }
   double* returns(const Node& node) const { return part<double>(node.block, returns_at_); }
   double* value(const Node& node) const { return returns(node) + scoring_.width; }
   Stored& stored(const Node& node) const {
     return *part<Stored>(node.block, header_ - sizeof(Stored));
   }
+
+  // Asks the processor for the start of a block, which is all of a narrow node's.
+  void prefetch(Offset block) const {
+    for (std::size_t at = 0; at <= 128; at += 64) __builtin_prefetch(arena_.at(block) + at);
+  }
+  void prefetch_fresh() const { arena_.prefetch(); }
 
   std::size_t block_bytes(std::uint32_t num_edges, std::uint32_t num_children) const {
     const std::size_t room =
@@ -183,7 +191,7 @@ class Tree {
       const std::span<Node> below(children(node), node.num_children);
       if (!visit(node) || below.empty()) continue;
       for (const Node& child : below) {
-        if (child.num_children != 0) prefetch(children(child));
+        if (child.num_children != 0) __builtin_prefetch(children(child));
       }
       if (!siblings.empty()) stack.push_back(siblings);
       siblings = below;

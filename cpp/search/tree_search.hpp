@@ -54,12 +54,15 @@ class TreeSearch final : public Search {
     const std::uint32_t waves = rollouts && !watch.timed() ? kWavesAlone : kWavesInRound;
     const Site site{batch, first_slot, watch, workspace};
     absorb(site);
-    if (awaits_root()) {
-      if (request_root(site)) return requests_;
-      absorb(site);
-    }
-    for (std::uint32_t wave = 0; wave < waves && !done() && !watch.halted(); ++wave) {
-      if (gather(site, quota)) return requests_;
+    for (std::uint32_t wave = 0; wave < waves; ++wave) {
+      if (awaits_root()) {
+        request_root(site);
+      } else if (wants_more() && !watch.halted()) {
+        gather(site, quota);
+      } else {
+        break;
+      }
+      if (batch.needs_answers(first_slot, requests_)) return requests_;
       absorb(site);
     }
     return 0;
@@ -75,10 +78,18 @@ class TreeSearch final : public Search {
     forget_flights();
   }
 
-  void prefetch() const override {
-    quickwood::prefetch(paths_.data());
-    quickwood::prefetch(flights_.data());
-    quickwood::prefetch(&tree().root());
+  void prefetch_self() const override {
+    for (std::size_t at = 0; at < kHotBytes; at += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+  }
+
+  void prefetch_tree() const override {
+    __builtin_prefetch(paths_.data());
+    __builtin_prefetch(flights_.data());
+    __builtin_prefetch(simulator_.root_state.data());
+    __builtin_prefetch(&tree().root());
+    tree().prefetch_fresh();
+    for (const Offset block : simulator_.recent) tree().prefetch(block);
   }
 
   bool awaits_root() const override {
@@ -98,16 +109,15 @@ class TreeSearch final : public Search {
   }
 
   int describe(std::uint32_t leaf, std::vector<Action>& actions) const override {
-    const Node& node = flight_of(leaf).node;
+    const Node& node = tree().at(path_to(leaf));
     for (std::uint32_t i = 0; i < node.num_edges; ++i)
       actions.push_back(tree().edges(node)[i].action());
     return node.player;
   }
 
   const void* state_of(std::uint32_t leaf, Workspace& workspace) const override {
-    const Flight& flight = flight_of(leaf);
-    if (tree().stores_states()) return simulator_.state_at(flight.node);
-    const Path path = path_of(static_cast<std::size_t>(&flight - flights_.data()));
+    const Path path = path_to(leaf);
+    if (tree().stores_states()) return simulator_.state_at(tree().at(path));
     game().advance(simulator_.root_state.data(), simulator_.moves_of(path, workspace),
                    workspace.state.data(), workspace.position);
     return workspace.state.data();
@@ -124,6 +134,7 @@ class TreeSearch final : public Search {
   // nothing, which costs strength in proportion to their share of the tree.
   static constexpr std::uint32_t kVisitsPerLeaf = 16;
   static constexpr std::uint32_t kDescentsPerLook = 32;  // at the watch, unless states are costly
+  static constexpr std::size_t kHotBytes = 640;          // of this object, which every step reads
   static constexpr std::uint32_t kCollision = ~0U;
 
   struct Site {
@@ -135,9 +146,9 @@ class TreeSearch final : public Search {
 
   // A simulation in flight.
   struct Flight {
+    Flight(std::size_t path_end, std::uint32_t leaf) : path_end(path_end), leaf(leaf) {}
     std::size_t path_end;  // in `paths_`
     std::uint32_t leaf;    // its number in the wave, or kCollision
-    Node node;             // a copy of the leaf, whose block stays in place while it is pending
   };
 
   Tree<Layout>& tree() { return simulator_.tree; }
@@ -149,8 +160,10 @@ class TreeSearch final : public Search {
     return Path(paths_).subspan(begin, flights_[flight].path_end - begin);
   }
 
-  const Flight& flight_of(std::uint32_t leaf) const {
-    return *std::ranges::find(flights_.begin() + leaf, flights_.end(), leaf, &Flight::leaf);
+  Path path_to(std::uint32_t leaf) const {
+    std::size_t flight = leaf;
+    while (flights_[flight].leaf != leaf) ++flight;
+    return path_of(flight);
   }
 
   void forget_flights() {
@@ -166,11 +179,10 @@ class TreeSearch final : public Search {
     return !is_proven(root.status()) || (distance(root) > 1 && root.num_children < root.num_edges);
   }
 
-  // Runs a wave's descents, and returns whether any leaf needs the evaluator.
-  bool gather(const Site& site, std::uint32_t quota) {
+  // Runs a wave's descents.
+  void gather(const Site& site, std::uint32_t quota) {
     Workspace& workspace = site.workspace;
     quota = std::min(quota, 1 + (tree().root().visits / kVisitsPerLeaf));
-    bool asks = false;
     for (std::uint32_t descents = 0; descents < 2 * quota && requests_ < quota && wants_more();
          ++descents) {
       if ((tree().stores_states() || ++workspace.unwatched % kDescentsPerLook == 0) &&
@@ -181,7 +193,7 @@ class TreeSearch final : public Search {
       Reached reached{};
       try {
         reached = simulator_.descend(paths_, !flights_.empty(), workspace);
-        if (reached == Reached::leaf) asks |= evaluate(site, workspace.state.data(), path());
+        if (reached == Reached::leaf) evaluate(site, workspace.state.data(), path());
       } catch (...) {
         simulator_.retreat(path(), workspace);
         paths_.resize(begin);
@@ -190,7 +202,7 @@ class TreeSearch final : public Search {
       if (reached == Reached::leaf && !simulator_.setup.rollouts) continue;
       if (reached == Reached::collision && Rule::kPassesCollisions) {
         // It keeps its visits for the rest of the wave, and so turns later descents elsewhere.
-        flights_.push_back({paths_.size(), kCollision, {}});
+        flights_.emplace_back(paths_.size(), kCollision);
         continue;
       }
       if (reached == Reached::end || reached == Reached::known)
@@ -203,21 +215,18 @@ class TreeSearch final : public Search {
       ++simulations_;
       stalled_ = false;
     }
-    return asks;
   }
 
-  // Rolls out and backs up the leaf in the workspace, or puts it in flight. Returns whether it
-  // needs the evaluator.
-  bool evaluate(const Site& site, const void* state, Path path) {
+  // Rolls out and backs up the leaf in the workspace, or puts it in flight.
+  void evaluate(const Site& site, const void* state, Path path) {
     Workspace& workspace = site.workspace;
     if (simulator_.setup.rollouts) {
       game().rollout(state, workspace.position, simulator_.random, workspace.value);
       simulator_.expand(path, nullptr, workspace);
-      return false;
+      return;
     }
-    const bool asks = site.batch.put(site.first_slot + requests_, state, workspace.position);
-    flights_.push_back({paths_.size(), requests_++, *static_cast<const Node*>(workspace.leaf)});
-    return asks;
+    site.batch.put(site.first_slot + requests_, state, workspace.position);
+    flights_.emplace_back(paths_.size(), requests_++);
   }
 
   void absorb(const Site& site) {
@@ -284,13 +293,11 @@ class TreeSearch final : public Search {
     simulator_.root_state = copy;
   }
 
-  bool request_root(const Site& site) {
+  void request_root(const Site& site) {
     simulator_.enter(tree().root());
-    site.workspace.leaf = &tree().root();
     site.workspace.position = position_;
-    const bool asks = evaluate(site, simulator_.root_state.data(), {});
+    evaluate(site, simulator_.root_state.data(), {});
     if (simulator_.setup.rollouts) prepare_root();
-    return asks;
   }
 
   // Lets the rule add its noise, and puts the unvisited edges in the order that they are tried.

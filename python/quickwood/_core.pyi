@@ -102,6 +102,7 @@ class Engine:
         rollouts: bool,
         solve: bool,
         batch_size: int,
+        width: int,
         threads: int,
         memory: int,
         cache: int,

@@ -14,7 +14,7 @@ _HUGE = 1e12
 class UCT:
     """Every move once, then the highest `Q + c * sqrt(ln N / n)`. It ignores priors."""
 
-    c: float = 0.6
+    c: float = 0.5
 
     def __post_init__(self) -> None:
         real("c", self.c, most=_HUGE)
@@ -61,7 +61,8 @@ class Gumbel:
         gumbel_scale: the size of the noise. By default 1 in self-play, and 0 elsewhere.
         value_scale: the paper's `c_scale`.
         maxvisit_init: the paper's `c_visit`.
-        rescale_values: stretch each node's completed Q to [0, 1].
+        rescale_values: stretch each node's completed Q to [0, 1], as mctx does by default. With
+            a weak evaluator that makes the search greedy.
         use_mixed_value: complete Q with the visited moves' values as well as the evaluator's.
     """
 
@@ -69,7 +70,7 @@ class Gumbel:
     gumbel_scale: float | None = None
     value_scale: float = 0.1
     maxvisit_init: float = 50.0
-    rescale_values: bool = True
+    rescale_values: bool = False
     use_mixed_value: bool = True
 
     def __post_init__(self) -> None:

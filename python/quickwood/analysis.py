@@ -23,7 +23,7 @@ class Analysis:
         line: the main line, from `action` on, chance outcomes included.
         simulations: those that this call ran.
         nodes: positions in the tree, the root included.
-        stopped_by: what ended the search. `"capacity"` is four billion visits at the root.
+        stopped_by: what ended the search. `"capacity"` is two billion visits at the root.
     """
 
     action: int

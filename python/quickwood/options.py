@@ -13,7 +13,9 @@ from quickwood.game import Game, terms_of
 from quickwood.states import States
 
 DEFAULT_SIMULATIONS = 800
-DEFAULT_BATCH_SIZE = 256
+DEFAULT_BATCH_SIZE = 1024
+# Trees that share a default batch. More of them would outgrow the processor's caches.
+DEFAULT_WIDTH = 256
 DEFAULT_MEMORY = 1 << 30
 DEFAULT_CACHE = 64 << 20
 
@@ -26,7 +28,8 @@ class Options(TypedDict, total=False):
         seconds: a limit on the whole call.
         algorithm: `UCT()` with rollouts, and `PUCT()` with an evaluator.
         solve: whether to prove exact values. On by default.
-        batch_size: the most positions in one evaluator call; 256.
+        batch_size: the most positions in one evaluator call. By default up to 256 trees share
+            up to 1,024.
         threads: they share the trees of a native game. Every core with rollouts, and a quarter of
             them with an evaluator, which needs the rest.
         memory: a cap on all trees together; "1GiB".
@@ -85,6 +88,7 @@ def make_engine(
         rollouts,
         bool(given.get("solve", True)),
         integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE), 1),
+        given.get("batch_size", DEFAULT_WIDTH),
         integer("threads", given["threads"], 1, 4096)
         if "threads" in given
         else max(1, cores() // (1 if rollouts else 4)),

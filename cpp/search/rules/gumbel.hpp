@@ -56,7 +56,7 @@ class Gumbel : public BasicRule {
     }
     Argmax<double> argmax;
     for (std::uint32_t i = 0; i < count; ++i) {
-      if (choice.children[i].status() == Status::lost) continue;
+      if (is_proven(choice.children[i].status())) continue;
       argmax.offer(i, (weights[i] / total) - (choice.children[i].visits / (1 + sigma.visits)));
     }
     if (count < choice.node.num_edges) {
@@ -108,7 +108,7 @@ class Gumbel : public BasicRule {
 
   // Equation 8, shifted so that its largest result is 0.
   struct Sigma {
-    double operator()(double q) const { return slope * (q - highest); }
+    double operator()(double q) const { return slope * std::min(q - highest, 0.0); }
     double completion = 0;  // the Q of unvisited moves
     double highest = 0;
     double slope = 0;

@@ -32,15 +32,10 @@ class Puct : public BasicRule {
   std::uint32_t select(const Choice<Layout>& choice) const {
     using Real = typename Layout::Real;
     const std::uint32_t count = choice.node.num_children;
+    if (count == 0) return 0;
     const Real scale = choice.span * exploration_(choice.visits);
-    Argmax<Real> argmax;
-    Real visited_mass = 0;
-    for (std::uint32_t i = 0; i < count; ++i) {
-      const Real prior = choice.edges[i].prior();
-      visited_mass += prior;
-      argmax.offer(
-          i, choice.score(i, scale * prior / static_cast<Real>(1 + choice.children[i].visits)));
-    }
+    auto [argmax, visited_mass] =
+        choice.scan([scale](auto prior, auto visits) { return scale * prior / (1 + visits); });
     if (count < choice.node.num_edges) {
       const Real q = choice.value - (choice.span * fpu_reduction_ * std::sqrt(visited_mass));
       argmax.offer(count, q + (scale * choice.edges[count].prior()));

@@ -5,50 +5,13 @@
 #include <limits>
 #include <vector>
 
-#include "search/layout.hpp"
 #include "search/root.hpp"
+#include "search/rules/choice.hpp"
 
 namespace quickwood {
 
-// A node as a rule sees it. Values are for the player to move there.
-//
-// A rule answers with a child's index, or with `node.num_children` for the best unvisited edge,
-// which lies at that index. It scores in the game's own units, and multiplies its exploration term
-// by `span`: that is its paper's formula on Q normalised to [0, 1].
-template <class Layout>
-struct Choice {
-  using Real = typename Layout::Real;
-
-  // A proven move is not explored, and one that is lost is not taken.
-  Real score(std::uint32_t index, Real exploration) const {
-    const auto& child = children[index];
-    if (!is_proven(child.status())) [[likely]]
-      return child.mean + exploration;
-    return child.status() == Status::lost ? std::numeric_limits<Real>::lowest() : child.mean;
-  }
-
-  const typename Layout::Node& node;
-  const typename Layout::Node* children;
-  const typename Layout::Edge* edges;
-  std::uint32_t visits;  // the node's, before this simulation; its own evaluation is the first
-  Real value;            // the node's mean
-  Real raw;              // the evaluator's value, if the rule keeps it
-  Real span;
-};
-
 // The answer of a rule that needs the simulations in flight before it can go on.
 inline constexpr std::uint32_t kWait = std::numeric_limits<std::uint32_t>::max();
-
-// Keeps the first of the highest scores, without a branch.
-template <class Real>
-struct Argmax {
-  void offer(std::uint32_t candidate, Real score) {
-    index = score > best ? candidate : index;
-    best = score > best ? score : best;
-  }
-  std::uint32_t index = 0;
-  Real best = -std::numeric_limits<Real>::infinity();
-};
 
 // A function of a node's visits, tabulated for the counts that most nodes have.
 template <class Function>

@@ -22,13 +22,11 @@ class Uct : public BasicRule {
     const std::uint32_t count = choice.node.num_children;
     if (count < choice.node.num_edges) return count;
     const Real scale = choice.span * exploration_(choice.visits);
-    Argmax<Real> argmax;
-    for (std::uint32_t i = 0; i < count; ++i) {
-      // A cancelled simulation can leave a child with no visits.
-      const Real visits = std::max(static_cast<Real>(choice.children[i].visits), Real{1e-6F});
-      argmax.offer(i, choice.score(i, scale / std::sqrt(visits)));
-    }
-    return argmax.index;
+    // A cancelled simulation can leave a child with no visits.
+    const auto exploration = [scale](auto, auto visits) {
+      return scale / square_root(visits + 1e-12F);
+    };
+    return choice.scan(exploration).argmax.index;
   }
 
  private:
