@@ -1,0 +1,39 @@
+"""The manual's code runs, and so does the example that it points to."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = ["README.md", "docs/games.md", "docs/search.md", "docs/pytorch.md"]
+ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / page).read_text(encoding="utf-8")
+    blocks = list(PYTHON_BLOCK.finditer(text))
+    assert blocks
+    namespace = {"__name__": "__main__"}
+    for block in blocks:
+        padding = "\n" * text.count("\n", 0, block.start(1))  # a traceback shows the page's lines
+        exec(compile(padding + block[1], ROOT / page, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = LOCAL_LINK.findall(page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_nim_example_plays_perfectly(capsys):
+    runpy.run_path(str(ROOT / "examples/own_game.py"), run_name="__main__")
+    lines = capsys.readouterr().out.splitlines()
+    # The winner of Nim leaves a multiple of four.
+    assert lines[0] == "15 left: player 0 takes 3 (proven value +1.00)"
+    assert lines[-1] == "player 0 wins"
