@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import quickwood as qw
-
 from bench.evaluators import Evaluator, Metered
 from bench.openings import Moves, play
 from bench.timing import Work

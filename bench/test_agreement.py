@@ -4,8 +4,8 @@ import random
 
 import numpy as np
 import pytest
-import quickwood as qw
 
+import quickwood as qw
 from bench.evaluators import linear_model
 from bench.openings import openings, play
 from bench.peers import gumbel, mctx, openspiel

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import quickwood as qw
 import torch
-from quickwood.nn import ResNet
 
+import quickwood as qw
 from bench import ours
 from bench.openings import openings, play
 from bench.peers import gumbel
 from bench.python_games import ConnectFour
 from bench.scoreboard import Figure, Row
 from bench.timing import median_figure, time_round
+from quickwood.nn import ResNet
 
 TREES, SIMULATIONS, ROUNDS = 256, 200, 3
 SIZES = pytest.mark.parametrize(("channels", "blocks"), [(64, 5), (32, 2)])

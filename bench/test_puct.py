@@ -1,9 +1,9 @@
 """PUCT with a cheap evaluator, where the search itself takes most of the time."""
 
 import pytest
-import quickwood as qw
 import torch
 
+import quickwood as qw
 from bench import ours
 from bench.evaluators import linear
 from bench.openings import openings

@@ -1,8 +1,8 @@
 """UCT with one rollout a leaf, on one thread with the solver off, a root at a time."""
 
 import pytest
-import quickwood as qw
 
+import quickwood as qw
 from bench import ours
 from bench.openings import openings
 from bench.peers import openspiel

@@ -4,8 +4,8 @@ In a match our Player keeps its tree between moves, as it does by default. OpenS
 """
 
 import pytest
-import quickwood as qw
 
+import quickwood as qw
 from bench.evaluators import open_lines
 from bench.matches import Contestant, match_score
 from bench.openings import openings

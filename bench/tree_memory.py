@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import quickwood as qw
-
 from bench.evaluators import linear
 
 STATM = Path("/proc/self/statm")

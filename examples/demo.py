@@ -4,8 +4,9 @@ import random
 import time
 from typing import Any
 
-import quickwood as qw
 import torch
+
+import quickwood as qw
 from quickwood.nn import ResNet
 
 POSITIONS = 256

@@ -42,6 +42,7 @@ std::vector<Field> Observer::learn(py::handle observation) {
     parts.push_back({{}, array_from(observation).attr("copy")()});
   }
   std::vector<Field> fields;
+  fields.reserve(parts.size());
   for (const auto& [key, array] : parts) {
     fields.push_back({key ? key.cast<std::string>() : "",
                       array.dtype().attr("str").cast<std::string>(),
