@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <span>
 #include <utility>
 
 namespace quickwood {
@@ -22,7 +21,9 @@ void Cache::clear() {
 }
 
 std::string_view Cache::find(std::size_t hash, std::string_view key) const {
-  for (const Entry& entry : std::span(index_).subspan(bucket_of(hash), kWays)) {
+  for (std::size_t probe = 0; probe < kProbes; ++probe) {
+    const Entry& entry = index_[place_of(hash, probe)];
+    if (entry.position == 0) break;
     if (entry.hash != hash || !is_live(entry)) continue;
     const char* record = ring_.get() + (entry.position % capacity_);
     Header header{};
@@ -57,8 +58,12 @@ void Cache::insert(std::size_t hash, std::string_view key, std::string_view valu
 }
 
 void Cache::link(const Entry& entry) {
-  const auto bucket = std::span(index_).subspan(bucket_of(entry.hash), kWays);
-  *std::ranges::min_element(bucket, {}, &Entry::position) = entry;
+  Entry* oldest = &index_[place_of(entry.hash, 0)];
+  for (std::size_t probe = 1; probe < kProbes && is_live(*oldest); ++probe) {
+    Entry& other = index_[place_of(entry.hash, probe)];
+    if (other.position < oldest->position) oldest = &other;
+  }
+  *oldest = entry;
 }
 
 }  // namespace quickwood

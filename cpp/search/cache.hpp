@@ -20,7 +20,7 @@ class Cache {
   // Empty if the key is not there. The view lasts until the next insert.
   std::string_view find(std::size_t hash, std::string_view key) const;
   void insert(std::size_t hash, std::string_view key, std::string_view value);
-  void prefetch(std::size_t hash) const { __builtin_prefetch(&index_[bucket_of(hash)]); }
+  void prefetch(std::size_t hash) const { __builtin_prefetch(&index_[place_of(hash, 0)]); }
   void clear();
 
  private:
@@ -33,8 +33,11 @@ class Cache {
     std::uint64_t position = 0;
   };
   static constexpr std::size_t kWays = 4;
+  static constexpr std::size_t kProbes = 3 * kWays;  // a full bucket spills into the next two
 
-  std::size_t bucket_of(std::size_t hash) const { return (hash * kWays) & (index_.size() - 1); }
+  std::size_t place_of(std::size_t hash, std::size_t probe) const {
+    return ((hash * kWays) + probe) & (index_.size() - 1);
+  }
   bool is_live(const Entry& entry) const { return entry.position + capacity_ >= end_; }
   void link(const Entry& entry);
 
