@@ -67,6 +67,14 @@ struct Solver {
     return best;
   }
 
+  // Whether `child` is proven to end in the worst result, which only a discount softens.
+  bool is_delayed_loss(const Node& child, const Node& node) const {
+    if (child.status() != Status::proven) return false;
+    const double worst =
+        reach(node).low * std::pow(values.tree.scoring().discount, distance(child));
+    return child.mean >= nudged(worst, -1) && child.mean <= nudged(worst, 1);
+  }
+
   static bool is_chance(const Node& node) {
     if constexpr (Tree::Layout::kGeneral) return node.player == kChance;
     return false;

@@ -81,14 +81,19 @@ class Gumbel : public BasicRule {
     const Step step = step_at(spent, root.plan, choice.node.num_edges);
     if (step.halves && in_flight) return kWait;
     const Sigma sigma = sigma_of(choice);
-    Argmax<double> argmax;
+    Argmax<double> due;      // of the moves whose turn it is
+    Argmax<double> reserve;  // of all that are not lost
+    bool alive = false;      // whether the halving still has a move that is not lost
     for (std::uint32_t i = 0; i < std::min<std::uint32_t>(count + 1, choice.node.num_edges); ++i) {
-      if (new_visits(choice, root, i) != step.visits) continue;
+      const std::uint32_t visits = new_visits(choice, root, i);
       const bool lost = i < count && choice.children[i].status() == Status::lost;
-      argmax.offer(i, lost ? std::numeric_limits<double>::lowest()
-                           : root.moves[i].urgency + sigma(q_of(choice, i, sigma)));
+      const double score = lost ? std::numeric_limits<double>::lowest()
+                                : root.moves[i].urgency + sigma(q_of(choice, i, sigma));
+      if (visits == step.visits) due.offer(i, score);
+      reserve.offer(i, score);
+      alive = alive || (!lost && visits >= step.visits);
     }
-    return argmax.index;
+    return alive && due.best > -kInfinity ? due.index : reserve.index;
   }
 
   // The policy is equation 11. The move is the best of those that lasted longest in the halving.
