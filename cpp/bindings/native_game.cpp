@@ -82,10 +82,16 @@ class NativeGame final : public BoundGame {
 
   py::list symmetries(const py::array& observation) const {
     py::list pairs;
+    if (info().symmetries.empty()) return pairs;
+    const py::tuple shape(py::cast(info().observation.front().shape));
+    if (!shape.equal(observation.attr("shape"))) {
+      throw py::value_error(text("symmetries() takes one observation, of shape ", shown(shape),
+                                 "; got the shape ", shape_of(observation)));
+    }
     for (const Symmetry& symmetry : info().symmetries) {
       const py::object image = observation.attr("take")(to_array<std::int64_t>(symmetry.cells));
-      pairs.append(py::make_tuple(image.attr("reshape")(observation.attr("shape")),
-                                  to_array<std::int64_t>(symmetry.actions)));
+      pairs.append(
+          py::make_tuple(image.attr("reshape")(shape), to_array<std::int64_t>(symmetry.actions)));
     }
     return pairs;
   }

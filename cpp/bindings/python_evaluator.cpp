@@ -175,7 +175,10 @@ void PythonEvaluator::read_values(const py::object& given, std::size_t count, Ou
 }
 
 void bind_batch(py::module_& module) {
-  py::classh<BatchView>(module, "Batch", py::is_final(), "The positions of one evaluator call.")
+  const py::custom_type_setup made_only_here(
+      [](PyHeapTypeObject* type) { type->ht_type.tp_flags |= Py_TPFLAGS_DISALLOW_INSTANTIATION; });
+  py::classh<BatchView>(module, "Batch", py::is_final(), made_only_here,
+                        "The positions of one evaluator call.")
       .def("__len__", &BatchView::size)
       .def_property_readonly("observations", &BatchView::observations)
       .def_property_readonly("actions", &BatchView::actions)

@@ -72,6 +72,7 @@ class PythonRules {
     py::object object;
     py::handle identify;
     mutable py::object key = {};
+    mutable py::object observation = {};  // only the first one, until a batch takes it
   };
 
   // `states` has the methods key(), keep() and measure(): see quickwood/states.py.
@@ -153,7 +154,11 @@ class PythonRules {
   }
 
   void returns(const State& state, std::span<double> totals) const {
-    const Items items(call(returns_, py::handle(state.object)), "returns");
+    const py::object given = call(returns_, py::handle(state.object));
+    if (PyDict_Check(given.ptr())) {
+      throw GameError(text("returns() gave ", shown(given), " where a sequence by seat belongs"));
+    }
+    const Items items(given, "returns");
     if (items.size() != totals.size()) {
       throw GameError(
           text("returns() gave ", items.size(), " numbers for ", totals.size(), " players"));
@@ -163,10 +168,8 @@ class PythonRules {
 
   void observe(const State& state, std::span<std::byte* const> fields) const {
     if (fields.empty()) return;
-    const auto [first_state, first] = std::exchange(first_observation_, {});
-    observer_.copy(
-        first_state.is(state.object) ? first : call(observation_, py::handle(state.object)),
-        fields);
+    const py::object first = std::move(state.observation);
+    observer_.copy(first ? first : call(observation_, py::handle(state.object)), fields);
   }
 
   // Measuring is slow, so states are charged as the largest of a few recent samples.
@@ -178,6 +181,15 @@ class PythonRules {
       next_sample_ = num_states_ + wait;
     }
     return charge_;
+  }
+
+  int traverse(visitproc visit, void* arg) const {
+    for (const py::object* held :
+         {&initial_state_, &current_player_, &legal_actions_, &next_state_, &is_terminal_,
+          &returns_, &chance_outcomes_, &observation_, &key_, &keep_, &measure_}) {
+      Py_VISIT(held->ptr());
+    }
+    return 0;
   }
 
  private:
@@ -193,9 +205,8 @@ class PythonRules {
 
   // The first state with a player to move shows the observation's form, before any batch is made.
   void learn_observation(const State& state) const {
-    const py::object observation = observation_(state.object);
-    info_.observation = observer_.learn(observation);
-    first_observation_ = {state.object, observation};
+    state.observation = observation_(state.object);
+    info_.observation = observer_.learn(state.observation);
     observed_ = true;
   }
 
@@ -203,7 +214,6 @@ class PythonRules {
   mutable GameInfo info_;
   mutable Observer observer_;
   mutable bool observed_ = false;
-  mutable std::pair<py::object, py::object> first_observation_;
   mutable std::uint64_t num_states_ = 0;
   mutable std::uint64_t next_sample_ = 0;
   mutable std::size_t charge_ = 0;
@@ -222,13 +232,16 @@ class PythonGame final : public BoundGame {
   bool needs_gil() const override { return true; }
 
   std::shared_ptr<OwnedState> from_python(py::handle state, bool kept) const override {
-    const PythonRules& rules = static_cast<const Adapter&>(game()).rules();
     return std::make_shared<OwnedState>(shared(), [&](void* to) {
-      Adapter::put(rules.wrap(py::reinterpret_borrow<py::object>(state), kept), to);
+      Adapter::put(rules().wrap(py::reinterpret_borrow<py::object>(state), kept), to);
     });
   }
 
   py::object to_python(const void* slot) const override { return Adapter::get(slot).object; }
+  int traverse(visitproc visit, void* arg) const override { return rules().traverse(visit, arg); }
+
+ private:
+  const PythonRules& rules() const { return static_cast<const Adapter&>(game()).rules(); }
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from quickwood import _core
-from quickwood.arguments import integer, real
+from quickwood.arguments import integer, real, switch
 
 _TINY = 1e-6
 _HUGE = 1e12
@@ -77,6 +77,8 @@ class Gumbel:
         integer("max_num_considered_actions", self.max_num_considered_actions, 1)
         real("value_scale", self.value_scale, most=_HUGE)
         real("maxvisit_init", self.maxvisit_init, most=_HUGE)
+        switch("rescale_values", self.rescale_values)
+        switch("use_mixed_value", self.use_mixed_value)
         if self.gumbel_scale is not None:
             real("gumbel_scale", self.gumbel_scale, most=_HUGE)
 
@@ -86,7 +88,7 @@ Algorithm = UCT | PUCT | Gumbel
 
 @lru_cache(maxsize=16)
 def native_rule(algorithm: Algorithm, *, explores: bool) -> _core.Rule:
-    """The core's form of `algorithm`. `explores` turns on the noise that was left at its default."""
+    """The core's form of `algorithm`. `explores` turns on noise that was left at its default."""
     constants = dict(vars(algorithm))
     if isinstance(algorithm, UCT):
         return _core.Rule.uct(**constants)

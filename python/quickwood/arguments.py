@@ -3,6 +3,9 @@
 import math
 import numbers
 import re
+import sys
+
+import numpy as np
 
 _UNITS = {"": 1, "b": 1} | {
     prefix + suffix: base**power
@@ -10,6 +13,12 @@ _UNITS = {"": 1, "b": 1} | {
     for suffix, base in (("b", 1000), ("ib", 1024), ("", 1024))
 }
 _MAX_SIZE = 1 << 60
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
 
 
 def integer(name: str, value: object, least: int, most: int = 2**32 - 1) -> int:
@@ -24,7 +33,8 @@ def real(name: str, value: object, least: float = 0, most: float = math.inf) -> 
     """A finite number within the limits."""
     if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
         raise TypeError(f"{name} must be a number, got {value!r}")
-    if not (least <= float(value) <= most and math.isfinite(value)):
+    overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+    if overflows or not (least <= float(value) <= most and math.isfinite(value)):
         limits = (
             f"from {least:g} to {most:g}" if most < math.inf else f"finite and at least {least:g}"
         )

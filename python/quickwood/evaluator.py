@@ -21,7 +21,7 @@ def as_evaluator(evaluator: Evaluator | None) -> Evaluator | None:
         return TorchEvaluator(evaluator)
     if evaluator is not None and (not callable(evaluator) or isinstance(evaluator, type)):
         raise TypeError(
-            f"evaluator must be a torch.nn.Module, a function of a batch, or None; got {evaluator!r}"
+            f"evaluator must be a torch.nn.Module, a function of a batch or None; got {evaluator!r}"
         )
     return evaluator
 

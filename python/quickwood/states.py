@@ -4,17 +4,22 @@ import copy
 import dataclasses
 import enum
 import gc
+import reprlib
 import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
+from itertools import repeat
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from quickwood.errors import GameError
+
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
 _CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
 _ALLOCATOR_BYTES = 16  # what an allocation takes beyond its object, on average
+_MAX_DEPTH = 100
 _SAMPLES = 8
 _STATES_PER_OBJECT = 16  # for each object that a measurement walks, this many states go unmeasured
 
@@ -48,6 +53,8 @@ class States:
         key = self.key(state)
         if key is None:
             return state, key
+        if self._state_key is not None:
+            _require_hashable(key)
         try:
             _frozen(state)
             return copy.deepcopy(state), key
@@ -69,23 +76,39 @@ class States:
         return max(self._sizes), min(count // 2, wait)
 
 
-def _frozen(value: object) -> Hashable:
+def _require_hashable(key: Any) -> None:
+    """A key that could change in place would later match the wrong tree."""
+    try:
+        hash(key)
+    except TypeError:
+        raise GameError(
+            f"state_key() gave {reprlib.repr(key[0])}; it must be hashable, like a tuple or bytes"
+        ) from None
+
+
+def _frozen(value: object, depth: int = 0) -> object:
+    """A hashable copy. Deep nesting counts as opaque, since it could exhaust a thread's stack."""
     kind = type(value)
     if isinstance(value, _ATOMS):
         return kind, value
     if isinstance(value, np.ndarray) and kind is np.ndarray and not value.dtype.hasobject:
         return kind, value.dtype, value.shape, value.tobytes()
-    if dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return kind, _frozen(fields | getattr(value, "__dict__", {}))
+    if depth > _MAX_DEPTH:
+        raise _OpaqueError
+    below = repeat(depth + 1)
+    if dataclasses.is_dataclass(kind):
+        fields = {
+            field.name: getattr(value, field.name, None) for field in dataclasses.fields(kind)
+        }
+        return kind, _frozen(fields | getattr(value, "__dict__", {}), depth + 1)
     if getattr(value, "__dict__", None):
         raise _OpaqueError
     if isinstance(value, tuple | list | bytearray):
-        return kind, *map(_frozen, value)
+        return kind, *map(_frozen, value, below)
     if isinstance(value, set | frozenset):
-        return kind, frozenset(map(_frozen, value))
+        return kind, frozenset(map(_frozen, value, below))
     if isinstance(value, dict):
-        return kind, *map(_frozen, value.items())
+        return kind, *map(_frozen, value.items(), below)
     raise _OpaqueError
 
 

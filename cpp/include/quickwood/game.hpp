@@ -275,6 +275,7 @@ class GameOf final : public Game {
   static constexpr bool kStored = !std::is_trivially_copyable_v<State>;
   static constexpr bool kHasChance = requires { &R::chance_outcomes; };
   static constexpr double kTolerance = 1e-5;  // relative; lets games compute in float32
+  static constexpr double kResidue = 1e-9;    // absolute; what sums that cancel may leave
 
   template <class T>
   static T load(const void* slot) {
@@ -357,7 +358,7 @@ class GameOf final : public Game {
     double spread = 0;
     for (const double total : position.returns) {
       if (!std::isfinite(total)) fail("returns() gave ", total, ", which is not finite");
-      const double slack = kTolerance * std::abs(total);
+      const double slack = (kTolerance * std::abs(total)) + kResidue;
       if (position.player == kTerminal &&
           (total + slack < game.min_return || total - slack > game.max_return)) {
         fail("returns() gave ", total, ", outside returns_range (", game.min_return, ", ",
@@ -367,12 +368,12 @@ class GameOf final : public Game {
       size += std::abs(total);
       spread += std::abs(total - position.returns[0]);
     }
-    if (game.payoffs == Payoffs::zero_sum && std::abs(sum) > kTolerance * size) {
+    if (game.payoffs == Payoffs::zero_sum && std::abs(sum) > (kTolerance * size) + kResidue) {
       fail("returns() sum to ", sum,
            " in a zero-sum game: set payoffs to \"general\" or "
            "\"shared\", or make them sum to 0");
     }
-    if (game.payoffs == Payoffs::shared && spread > kTolerance * size) {
+    if (game.payoffs == Payoffs::shared && spread > (kTolerance * size) + kResidue) {
       fail("returns() differ between players, but payoffs is \"shared\"");
     }
   }

@@ -12,7 +12,7 @@ def load_game(spec: str) -> Any:
     """A built-in game, or one of your own.
 
     Args:
-        spec: such as `"connect-four"`, `"my_game.py:MyGame"` or `"my_package.games:MyGame(size=5)"`.
+        spec: such as `"connect-four"`, `"my_game.py:MyGame"` or `"my_package:MyGame(size=5)"`.
     """
     parsed = Spec.parse(spec)
     if parsed.source:
