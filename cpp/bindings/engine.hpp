@@ -9,15 +9,20 @@
 #include "bindings/bound_game.hpp"
 #include "bindings/python_evaluator.hpp"
 #include "search/forest.hpp"
+#include "search/timed_game.hpp"
 
 namespace quickwood {
 
 class Engine {
  public:
-  Engine(std::shared_ptr<BoundGame> game, Options options, bool rollouts)
-      : game_(std::move(game)), forest_(game_->game(), limited(std::move(options)), rollouts) {}
+  Engine(std::shared_ptr<BoundGame> game, Options options, bool rollouts, bool timed)
+      : game_(std::move(game)),
+        timed_(game_->game()),
+        forest_(timed ? timed_ : game_->game(), limited(std::move(options)), rollouts) {}
 
   const BoundGame& game() const { return *game_; }
+  double game_seconds() const { return timed_.seconds(); }
+  Forest& forest() { return forest_; }
 
   // Returns `work(forest, evaluator, watch)`. `poll` is asked now and then whether to stop.
   template <class Work>
@@ -38,6 +43,17 @@ class Engine {
   void reset() {
     const Claim claim(busy_);
     forest_.forget_trees();
+  }
+
+  // Lets a game that holds its own Player be collected. Only a sole owner may report references.
+  static void join_collector(PyHeapTypeObject* type) {
+    type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+    type->ht_type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
+      Py_VISIT(Py_TYPE(self));
+      if (!py::detail::is_holder_constructed(self)) return 0;
+      const std::shared_ptr<BoundGame>& game = py::handle(self).cast<const Engine&>().game_;
+      return game.use_count() == 1 ? game->traverse(visit, arg) : 0;
+    };
   }
 
  private:
@@ -64,9 +80,12 @@ class Engine {
   }
 
   std::shared_ptr<BoundGame> game_;
+  TimedGame timed_;
   Forest forest_;
   py::object version_;  // the evaluator's, as last seen
   bool busy_ = false;   // guarded by the GIL
 };
+
+void bind_self_play(py::module_& module);
 
 }  // namespace quickwood

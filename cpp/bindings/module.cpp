@@ -28,7 +28,8 @@ py::tuple to_python(const Analysis& analysis) {
 }
 
 py::list search(Engine& engine, const py::list& states, const py::object& evaluator,
-                std::optional<std::uint64_t> simulations, double seconds, const py::object& poll) {
+                std::optional<std::uint64_t> simulations, double seconds, const py::object& poll,
+                double temperature) {
   std::vector<std::shared_ptr<OwnedState>> owned;
   std::vector<const void*> slots;
   for (const py::handle state : states) {
@@ -36,7 +37,7 @@ py::list search(Engine& engine, const py::list& states, const py::object& evalua
   }
   const auto analyses =
       engine.run(evaluator, seconds, poll, [&](Forest& forest, Evaluator* bound, Watch& watch) {
-        return forest.search(slots, simulations.value_or(kUnlimited), bound, watch);
+        return forest.search(slots, simulations.value_or(kUnlimited), bound, watch, temperature);
       });
   py::list results;
   for (const Analysis& analysis : analyses) results.append(to_python(analysis));
@@ -70,6 +71,19 @@ void translate(std::exception_ptr thrown) {
   }
 }
 
+// Pickle's protocols 0 and 1 instantiate pybind11's base class, which aborts the process.
+void pickle_safely(const py::module_& module) {
+  const auto reduce = [](const py::object& self, int protocol) {
+    const py::object base = py::module_::import("builtins").attr("object");
+    return base.attr("__reduce_ex__")(self, std::max(protocol, 2));
+  };
+  for (const auto [name, member] : py::dict(module.attr("__dict__"))) {
+    if (py::isinstance<py::type>(member)) {
+      member.attr("__reduce_ex__") = py::cpp_function(reduce, py::is_method(member));
+    }
+  }
+}
+
 void bind_rules(py::module_& module) {
   py::classh<Rule>(module, "Rule", py::is_final())
       .def_static(
@@ -91,20 +105,22 @@ void bind_rules(py::module_& module) {
 }
 
 void bind_engine(py::module_& module) {
-  py::classh<Engine>(module, "Engine", py::is_final())
+  py::classh<Engine>(module, "Engine", py::is_final(),
+                     py::custom_type_setup(Engine::join_collector))
       .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, bool rollouts, bool solve,
                        std::size_t batch_size, std::size_t width, std::size_t threads,
-                       std::size_t memory, std::size_t cache, std::uint64_t seed) {
+                       std::size_t memory, std::size_t cache, std::uint64_t seed, bool timed) {
              if (batch_size == 0 || width == 0 || threads == 0)
                throw py::value_error("a count is 0");
              return std::make_unique<Engine>(
                  std::move(game),
                  Options{rule.rule, solve, batch_size, width, threads, memory, cache, seed},
-                 rollouts);
+                 rollouts, timed);
            }),
            py::arg("game").none(false), "rule"_a, "rollouts"_a, "solve"_a, "batch_size"_a,
-           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a)
-      .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a)
+           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a, "timed"_a)
+      .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
+           "temperature"_a = 0.0)
       .def("think", &think, "state"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
            "temperature"_a)
       .def("reset", &Engine::reset);
@@ -125,4 +141,6 @@ PYBIND11_MODULE(_core, module) {
   bind_batch(module);
   bind_rules(module);
   bind_engine(module);
+  bind_self_play(module);
+  pickle_safely(module);
 }

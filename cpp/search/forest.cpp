@@ -15,16 +15,19 @@ constexpr std::size_t kLeastShareWithStates = 4 << 20;
 
 class States final : public Agenda {
  public:
-  States(const Forest& forest, std::span<const void* const> states, std::uint64_t simulations)
+  States(const Forest& forest, std::span<const void* const> states, std::uint64_t simulations,
+         double temperature, std::uint64_t first_job)
       : results(states.size()),
         forest_(forest),
         states_(states),
         simulations_(simulations),
+        temperature_(temperature),
+        first_job_(first_job),
         job_in_(states.size()) {}
 
   bool next(std::size_t seat, Search& search, Stop halted_by, Workspace& workspace) override {
-    if (const auto job = job_in_[seat]) results[*job] = search.analyse(0, halted_by);
-    search.reset(forest_.seed_of(started_));
+    if (const auto job = job_in_[seat]) results[*job] = search.analyse(temperature_, halted_by);
+    search.reset(forest_.seed_of(first_job_ + started_));
     if (started_ == states_.size()) return false;
     job_in_[seat] = started_;
     search.start(states_[started_++], simulations_, workspace);
@@ -37,6 +40,8 @@ class States final : public Agenda {
   const Forest& forest_;
   std::span<const void* const> states_;
   std::uint64_t simulations_;
+  double temperature_;
+  std::uint64_t first_job_;
   std::vector<std::optional<std::size_t>> job_in_;  // by seat
   std::size_t started_ = 0;
 };
@@ -71,8 +76,9 @@ Forest::Forest(const Game& game, Options options, bool rollouts)
       cache_(options_.cache) {}
 
 std::vector<Analysis> Forest::search(std::span<const void* const> states, std::uint64_t simulations,
-                                     Evaluator* evaluator, Watch& watch) {
-  States agenda(*this, states, simulations);
+                                     Evaluator* evaluator, Watch& watch, double temperature) {
+  States agenda(*this, states, simulations, temperature,
+                std::exchange(jobs_, jobs_ + states.size()));
   if (!states.empty()) run(agenda, states.size(), evaluator, watch);
   return std::move(agenda.results);
 }
@@ -91,13 +97,16 @@ void Forest::forget_trees() {
 
 void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch) {
   notice_change(evaluator);
-  if (stale_) forget_trees();
+  const bool resumes = !paused_.empty();
+  if (stale_ && !resumes) forget_trees();
   const bool cached = evaluator != nullptr && evaluator->is_versioned() && cache_.enabled();
-  std::vector<Group> groups = seat_trees(jobs, watch.timed());
+  std::vector<Group> groups =
+      resumes ? std::exchange(paused_, {}) : seat_trees(jobs, watch.timed());
   const std::size_t threads = std::min(options_.threads, groups.front().seats.size());
   Run run{agenda, evaluator, watch, {threads, watch}, {threads, Workspace(setup_)}};
   try {
     for (Group& group : groups) {
+      if (resumes) break;
       reseat(group, run);  // first, since a game may learn its observation's shape from a root
       group.batch.resize(cached ? &cache_ : nullptr,
                          setup_.rollouts ? 0 : group.quota * group.seats.size());
@@ -109,6 +118,10 @@ void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& 
         evaluate(group, run);
         step(group, run);
         reseat(group, run);
+      }
+      if (agenda.pauses(watch)) {
+        paused_ = std::move(groups);
+        return;
       }
     }
   } catch (...) {
@@ -122,7 +135,7 @@ void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& 
 // and in the processor's caches. Under a deadline, every job needs its tree from the start.
 std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once) {
   const std::size_t least = setup_.game.stores_states() ? kLeastShareWithStates : kLeastShare;
-  const std::size_t width = std::min({jobs, options_.width, options_.batch_size});
+  const std::size_t width = std::min(jobs, this->width());
   const std::size_t count =
       all_at_once ? jobs : std::clamp<std::size_t>(options_.memory / least, 1, width);
   if (trees_.size() != count) {
@@ -195,6 +208,7 @@ bool Forest::notice_change(Evaluator* evaluator) {
   if (evaluator == nullptr || !evaluator->has_changed()) return false;
   cache_.clear();
   stale_ = true;
+  ++generation_;
   return true;
 }
 

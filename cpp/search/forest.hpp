@@ -1,6 +1,7 @@
 // Many trees, searched in rounds that share evaluator calls.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -42,6 +43,8 @@ class Agenda {
   virtual ~Agenda() = default;
   // Takes the result of the tree in `seat`, if it was given a search, and may start its next one.
   virtual bool next(std::size_t seat, Search& search, Stop halted_by, Workspace& workspace) = 0;
+  // Asked after each round. The next run then goes on from there.
+  virtual bool pauses(const Watch& /*watch*/) const { return false; }
 };
 
 class Forest {
@@ -50,16 +53,19 @@ class Forest {
 
   // A tree for each state. Null for `evaluator` means rollouts.
   std::vector<Analysis> search(std::span<const void* const> states, std::uint64_t simulations,
-                               Evaluator* evaluator, Watch& watch);
+                               Evaluator* evaluator, Watch& watch, double temperature = 0);
   // One tree, which is kept for the next call.
   Analysis think(const void* state, std::uint64_t simulations, double temperature,
                  Evaluator* evaluator, Watch& watch);
   void forget_trees();
 
-  // Keeps up to `jobs` trees at work until the agenda runs out.
+  // Keeps up to `jobs` trees at work until the agenda runs out or pauses.
   void run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch);
 
   const Setup& setup() const { return setup_; }
+  std::size_t width() const { return std::min(options_.width, options_.batch_size); }
+  // How often the evaluator has changed.
+  std::uint64_t generation() const { return generation_; }
   // The seed of a job's random stream.
   std::uint64_t seed_of(std::uint64_t job) const { return Random(Random(options_.seed)() + job)(); }
 
@@ -96,6 +102,9 @@ class Forest {
   Setup setup_;
   Cache cache_;
   std::vector<std::unique_ptr<Search>> trees_;
+  std::vector<Group> paused_;
+  std::uint64_t jobs_ = 0;  // that search() has done
+  std::uint64_t generation_ = 0;
   bool stale_ = false;  // the trees hold values from an earlier version of the evaluator
 };
 

@@ -9,7 +9,7 @@
 
 namespace quickwood {
 
-// Follows proofs where the node is proven, and else the most visits. Chance outcomes are included.
+// Follows the most visits, unless a proof is as good. Chance outcomes are included.
 template <class Simulator>
 void extend_line(const Simulator& simulator, const typename Simulator::Node* node,
                  std::vector<Action>& line) {
@@ -19,8 +19,11 @@ void extend_line(const Simulator& simulator, const typename Simulator::Node* nod
     const Node* next = &*std::ranges::max_element(children, {}, [](const Node& child) {
       return std::pair(child.status() != Status::lost, child.visits);
     });
-    if (is_proven(node->status()) && !simulator.solver().is_chance(*node)) {
-      next = simulator.solver().best_proof(*node);
+    const Node* proof =
+        simulator.solver().is_chance(*node) ? nullptr : simulator.solver().best_proof(*node);
+    if (proof != nullptr && (is_proven(node->status()) ||
+                             (proof->status() != Status::lost && proof->mean >= next->mean))) {
+      next = proof;
     }
     line.push_back(simulator.tree.edges(*node)[next - children.data()].action());
     node = next;
@@ -38,7 +41,8 @@ Analysis report(Simulator& simulator, const Position& position, double temperatu
     const auto& child = choice.children[i];
     moves[i].visits = child.visits;
     moves[i].q = child.mean + 0.0;  // never -0
-    moves[i].status = child.status();
+    moves[i].status =
+        simulator.solver().is_delayed_loss(child, node) ? Status::lost : child.status();
     moves[i].distance = distance(child);
   }
   simulator.rule.rate(choice, simulator.root);
@@ -47,7 +51,12 @@ Analysis report(Simulator& simulator, const Position& position, double temperatu
   analysis.actions = position.actions;
   analysis.proven = is_proven(node.status());
   analysis.nodes = simulator.tree.size();
-  const std::size_t chosen = choose_move(moves, temperature, simulator.random, analysis);
+  const auto [chosen, likeliest] = choose_move(moves, temperature, simulator.random, analysis);
+  analysis.values.resize(simulator.setup.scoring.width);
+  const bool visited = moves[likeliest].visits > 0;
+  simulator.values().read(visited ? choice.children[likeliest] : node, node,
+                          analysis.values.data());
+  if (visited) simulator.values().lift(choice.children[likeliest], node, analysis.values.data());
   analysis.line = {analysis.action};
   if (chosen < node.num_children) extend_line(simulator, &choice.children[chosen], analysis.line);
   return analysis;

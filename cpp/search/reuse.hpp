@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <queue>
+#include <utility>
 #include <vector>
 
 #include "search/search.hpp"
@@ -37,6 +38,23 @@ void reroot(Tree& tree, typename Tree::Node& node, const typename Tree::Node& pa
   tree.promote(node);
   values.write(tree.root(), tree.root(), value);
   tree.compact([](const auto&) { return true; });
+}
+
+// Reroots the tree after `moves`, and returns whether it reaches that far.
+template <class Tree>
+bool reroot_after(Tree& tree, std::span<const Action> moves, const Position& position,
+                  Workspace& workspace) {
+  auto* node = &tree.root();
+  auto* parent = node;
+  for (const Action move : moves) {
+    const std::span edges(tree.edges(*node), node->num_children);
+    const auto edge = std::ranges::find(edges, move, &Tree::Edge::action);
+    if (edge == edges.end()) return false;
+    parent = std::exchange(node, &tree.children(*node)[edge - edges.begin()]);
+  }
+  if (!describes(tree, *node, position)) return false;
+  reroot(tree, *node, *parent, workspace.value.data());
+  return true;
 }
 
 // Reroots the tree at `state`, and returns whether it was found. It looks two moves deep, and

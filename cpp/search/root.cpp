@@ -67,8 +67,8 @@ std::size_t draw(std::span<const double> policy, double temperature, Random& ran
 
 }  // namespace
 
-std::size_t choose_move(std::span<const RootMove> moves, double temperature, Random& random,
-                        Analysis& analysis) {
+Chosen choose_move(std::span<const RootMove> moves, double temperature, Random& random,
+                   Analysis& analysis) {
   const RootMove& best = best_move(moves, analysis.proven);
   const std::vector<double> policy = policy_of(moves, best);
   const std::size_t chosen = temperature > 0 ? draw(policy, temperature, random)
@@ -93,7 +93,10 @@ std::size_t choose_move(std::span<const RootMove> moves, double temperature, Ran
     analysis.prior[i] = moves[index].prior / prior_mass;
     analysis.policy[i] = policy[index];
   }
-  return chosen;
+  const auto standing = [&](std::size_t i) { return std::pair(moves[i].visits > 0, policy[i]); };
+  const std::size_t likeliest = std::ranges::max(by_action, {}, standing);
+  analysis.explores = policy[chosen] < policy[likeliest];
+  return {chosen, analysis.explores ? likeliest : chosen};
 }
 
 }  // namespace quickwood

@@ -50,11 +50,20 @@ struct Analysis {
   std::uint64_t simulations = 0;
   std::size_t nodes = 0;
   Stop stopped_by = Stop::simulations;
+  // For value targets: the value of the policy's likeliest move, as Scoring lays it out, and
+  // whether `action` is a less likely one.
+  std::vector<double> values;
+  bool explores = false;
 };
 
-// Fills in the arrays and the value, given `analysis.actions` and `analysis.proven`. Returns the
-// index of the move to play.
-std::size_t choose_move(std::span<const RootMove> moves, double temperature, Random& random,
-                        Analysis& analysis);
+// Indices of moves.
+struct Chosen {
+  std::size_t played;
+  std::size_t likeliest;  // of those visited, if any were
+};
+
+// Fills in the arrays and the value, given `analysis.actions` and `analysis.proven`.
+Chosen choose_move(std::span<const RootMove> moves, double temperature, Random& random,
+                   Analysis& analysis);
 
 }  // namespace quickwood

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -66,8 +67,10 @@ class Search {
   // Empties the tree, and gives it a new random stream.
   virtual void reset(std::uint64_t seed) = 0;
   virtual void clear() = 0;
-  // Begins a search of `state`, from its subtree if the tree holds one.
-  virtual void start(const void* state, std::uint64_t simulations, Workspace& workspace) = 0;
+  // Begins a search of `state`, from its subtree if the tree holds one. `moves` lead there from
+  // the last root; without them, it is looked for.
+  virtual void start(const void* state, std::uint64_t simulations, Workspace& workspace,
+                     std::span<const Action> moves = {}) = 0;
 
   // Backs up the answers in the slots of `batch` from `first_slot` on. Then it simulates until it
   // has new leaves for those slots, and returns their number: at most `quota`, and 0 if it has

@@ -33,11 +33,12 @@ class TreeSearch final : public Search {
     simulator_.forget_bounds();
   }
 
-  void start(const void* state, std::uint64_t simulations, Workspace& workspace) override {
+  void start(const void* state, std::uint64_t simulations, Workspace& workspace,
+             std::span<const Action> played) override {
     Slot copy(game());
     game().advance(state, {}, copy.data(), position_);
     try {
-      take_root(copy, workspace);
+      take_root(copy, played, workspace);
     } catch (...) {
       game().release(copy.data());
       throw;
@@ -273,7 +274,7 @@ class TreeSearch final : public Search {
   }
 
   // Takes over the state in `copy`, unless it throws.
-  void take_root(Slot& copy, Workspace& workspace) {
+  void take_root(Slot& copy, std::span<const Action> played, Workspace& workspace) {
     if (position_.player == kTerminal) throw GameError("the game is over in the state to search");
     if (position_.player == kChance) {
       throw GameError("the state to search is a chance state: apply an outcome to it first");
@@ -283,7 +284,9 @@ class TreeSearch final : public Search {
       tree().edges(tree().root())[i] = Edge(moves[i].action, moves[i].prior);  // without its noise
     }
     const void* old = simulator_.root_state.data();
-    if (!tree().empty() && reroot_at(tree(), game(), old, copy.data(), position_, workspace)) {
+    if (!tree().empty() &&
+        (played.empty() ? reroot_at(tree(), game(), old, copy.data(), position_, workspace)
+                        : reroot_after(tree(), played, position_, workspace))) {
       tree().restock(position_, copy.data());
       simulator_.root.moves.clear();
     } else {

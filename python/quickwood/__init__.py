@@ -5,15 +5,20 @@ from typing import TYPE_CHECKING
 
 from quickwood.algorithms import PUCT, UCT, Gumbel
 from quickwood.analysis import Analysis
-from quickwood.errors import EvaluatorError, GameError
+from quickwood.episodes import Episode
+from quickwood.errors import EvaluatorError, GameError, RunError
 from quickwood.evaluator import Batch
 from quickwood.game import CHANCE, Game
 from quickwood.games import load_game
+from quickwood.match_result import MatchResult
+from quickwood.matches import match
 from quickwood.player import Player
 from quickwood.searching import search
+from quickwood.self_playing import self_play
 
 if TYPE_CHECKING:
     from quickwood.nn import TorchEvaluator
+    from quickwood.training import Settings, load_player, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,18 +27,28 @@ __all__ = [
     "UCT",
     "Analysis",
     "Batch",
+    "Episode",
     "EvaluatorError",
     "Game",
     "GameError",
     "Gumbel",
+    "MatchResult",
     "Player",
+    "RunError",
+    "Settings",
     "TorchEvaluator",
     "load_game",
+    "load_player",
+    "match",
     "search",
+    "self_play",
+    "train",
 ]
 
 # These import torch, so they are loaded on first use.
-_LAZY = {"TorchEvaluator": "quickwood.nn"}
+_LAZY = {"TorchEvaluator": "quickwood.nn"} | dict.fromkeys(
+    ("Settings", "load_player", "train"), "quickwood.training"
+)
 
 if not TYPE_CHECKING:
 

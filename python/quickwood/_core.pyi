@@ -107,6 +107,7 @@ class Engine:
         memory: int,
         cache: int,
         seed: int,
+        timed: bool,
     ) -> None: ...
     def search(
         self,
@@ -115,6 +116,7 @@ class Engine:
         simulations: int | None,
         seconds: float,
         poll: Callable[[], bool],
+        temperature: float = 0.0,
     ) -> list[tuple[Any, ...]]: ...
     def think(
         self,
@@ -126,3 +128,23 @@ class Engine:
         temperature: float,
     ) -> tuple[Any, ...]: ...
     def reset(self) -> None: ...
+
+@final
+class SelfPlay:
+    def __init__(
+        self,
+        engine: Engine,
+        games: int | None,
+        simulations: int | None,
+        temperature: float,
+        temperature_moves: int | None,
+        opening_moves: int,
+        search_value_weight: float,
+    ) -> None: ...
+    @property
+    def done(self) -> bool: ...
+    @property
+    def game_seconds(self) -> float: ...
+    def advance(
+        self, evaluator: Callable[[Batch], Any] | None, seconds: float, poll: Callable[[], bool]
+    ) -> dict[str, Any]: ...

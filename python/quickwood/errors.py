@@ -1,4 +1,4 @@
-"""The errors that quickwood raises about the code that it is given."""
+"""The errors that quickwood raises about the code and the folders that it is given."""
 
 from collections.abc import Sequence
 
@@ -26,3 +26,7 @@ class GameError(_PositionError):
 
 class EvaluatorError(_PositionError):
     """An evaluator's output cannot be used, for example for its shape or a NaN in it."""
+
+
+class RunError(ValueError):
+    """A training run cannot start, go on or be opened. What its folder holds is unharmed."""

@@ -64,6 +64,15 @@ class Terms:
     discount: float
     max_moves: int
 
+    @property
+    def rivals(self) -> bool:
+        return self.num_players == 2 and self.payoffs == "zero-sum"
+
+    @property
+    def num_values(self) -> int:
+        """The numbers in a value: one where the mover's reward tells everyone's."""
+        return 1 if self.rivals or self.payoffs == "shared" else self.num_players
+
 
 def terms_of(game: Game) -> Terms:
     """Raises GameError if `game` is not a game."""

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from quickwood import _core
 from quickwood.algorithms import PUCT, UCT, Algorithm, native_rule
-from quickwood.arguments import integer, real, size
+from quickwood.arguments import integer, real, size, switch
 from quickwood.game import Game, terms_of
 from quickwood.states import States
 
@@ -68,7 +68,7 @@ class Budget:
 def make_engine(
     game: Game, options: Options, *, rollouts: bool, explores: bool = False
 ) -> _core.Engine:
-    """Checks `options`, all but the budget. `explores` turns on the algorithm's default noise."""
+    """Checks `options`, all but the budget. `explores` is for self-play, with noise on."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(
@@ -80,13 +80,13 @@ def make_engine(
     bound = (
         game
         if isinstance(game, _core.NativeGame)
-        else _core.PythonGame(game, terms_of(game), States(game), not rollouts)
+        else _core.PythonGame(game, terms_of(game), States(game), explores or not rollouts)
     )
     return _core.Engine(
         bound,
         native_rule(algorithm, explores=explores),
         rollouts,
-        bool(given.get("solve", True)),
+        switch("solve", given.get("solve", True)),
         integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE), 1),
         given.get("batch_size", DEFAULT_WIDTH),
         integer("threads", given["threads"], 1, 4096)
@@ -95,6 +95,7 @@ def make_engine(
         size("memory", given["memory"]) if "memory" in given else DEFAULT_MEMORY,
         size("cache", given["cache"]) if "cache" in given else DEFAULT_CACHE,
         seed_from(given.get("seed")),
+        explores,
     )
 
 

@@ -63,8 +63,13 @@ class Form:
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         # Always a copy: the module may change or keep its input, and the search reuses the buffer.
-        tensor = torch.from_numpy(array.copy()).to(self.device)
-        return tensor if tensor.dtype in (torch.int32, torch.int64) else tensor.to(self.input_dtype)
+        return to_tensor(array.copy(), self.device, self.input_dtype)
+
+
+def to_tensor(array: NDArray[Any], device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Observations as a module gets them: tokens as they are, and all others as `dtype`."""
+    tensor = torch.from_numpy(array).to(device)
+    return tensor if tensor.dtype in (torch.int32, torch.int64) else tensor.to(dtype)
 
 
 def select(observations: Observations, rows: NDArray[np.intp]) -> Observations:

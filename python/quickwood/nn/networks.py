@@ -1,8 +1,10 @@
 """Policy and value networks that suit most games."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 _HEAD_CHANNELS = 2
@@ -12,7 +14,8 @@ _VALUE_WIDTH = 64
 class ResNet(nn.Module):
     """AlphaZero's convolutional tower (Silver et al. 2017), for `[planes, height, width]` boards.
 
-    Returns logits `[n, num_actions]` and values `[n, num_values]` between -1 and 1.
+    Returns logits `[n, num_actions]` and values `[n, num_values]`: within plus or minus
+    `value_bound`, or for None of any size (see `ValueScale`).
     """
 
     def __init__(
@@ -23,6 +26,7 @@ class ResNet(nn.Module):
         channels: int = 64,
         blocks: int = 5,
         num_values: int = 1,
+        value_bound: float | None = 1.0,
     ) -> None:
         super().__init__()
         if len(observation_shape) != 3:
@@ -56,7 +60,7 @@ class ResNet(nn.Module):
             nn.Linear(head_features, _VALUE_WIDTH),
             nn.ReLU(),
             nn.Linear(_VALUE_WIDTH, num_values),
-            nn.Tanh(),
+            _value_output(value_bound),
         )
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,23 +69,28 @@ class ResNet(nn.Module):
 
 
 class ResidualMLP(nn.Module):
-    """Fully connected residual blocks on the flattened observation, which may have any shape.
+    """Fully connected residual blocks on the flattened observation: any shape, or a dict of shapes.
 
-    Returns logits `[n, num_actions]` and values `[n, num_values]` between -1 and 1.
+    Returns logits `[n, num_actions]` and values `[n, num_values]`: within plus or minus
+    `value_bound`, or for None of any size (see `ValueScale`).
     """
 
     def __init__(
         self,
-        observation_shape: Sequence[int],
+        observation_shape: Sequence[int] | Mapping[str, Sequence[int]],
         num_actions: int,
         *,
         width: int = 256,
         blocks: int = 2,
         num_values: int = 1,
+        value_bound: float | None = 1.0,
     ) -> None:
         super().__init__()
-        self.num_features = math.prod(observation_shape)
-        self.stem = nn.Sequential(*_linear(self.num_features, width), nn.ReLU())
+        shapes = (
+            observation_shape if isinstance(observation_shape, Mapping) else {"": observation_shape}
+        )
+        self.sizes = {name: math.prod(shape) for name, shape in shapes.items()}
+        self.stem = nn.Sequential(*_linear(sum(self.sizes.values()), width), nn.ReLU())
         self.blocks = nn.Sequential(
             *(
                 _Residual(*_linear(width, width), nn.ReLU(), *_linear(width, width))
@@ -89,12 +98,44 @@ class ResidualMLP(nn.Module):
             )
         )
         self.policy_head = nn.Linear(width, num_actions)
-        self.value_head = nn.Sequential(nn.Linear(width, num_values), nn.Tanh())
+        self.value_head = nn.Sequential(nn.Linear(width, num_values), _value_output(value_bound))
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        flat = _as_quantities(observations).reshape(-1, self.num_features)
-        features = self.blocks(self.stem(flat))
+    def forward(self, observations: Any) -> tuple[Tensor, Tensor]:
+        parts = [
+            _as_quantities(observations[name] if name else observations).reshape(-1, size)
+            for name, size in self.sizes.items()
+        ]
+        features = self.blocks(self.stem(torch.cat(parts, 1) if len(parts) > 1 else parts[0]))
         return self.policy_head(features), self.value_head(features)
+
+
+class ValueScale(nn.Module):
+    """Multiplies by `scale`, which training keeps at the size of the targets.
+
+    The layers before it then work with numbers near 1, whatever the game's rewards are.
+    """
+
+    scale: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("scale", torch.ones(()))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values.float() * self.scale
+
+
+class _Bounded(nn.Module):
+    def __init__(self, bound: float) -> None:
+        super().__init__()
+        self.bound = bound
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values.float().tanh() * self.bound
+
+
+def _value_output(bound: float | None) -> nn.Module:
+    return ValueScale() if bound is None else _Bounded(bound)
 
 
 class _Residual(nn.Module):

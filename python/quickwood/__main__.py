@@ -1,0 +1,3 @@
+from quickwood.cli import main
+
+main()

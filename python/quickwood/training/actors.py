@@ -1,0 +1,199 @@
+"""Self-play with the newest weights, on the learner's thread and on threads of its own."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from quickwood.algorithms import PUCT, Gumbel
+from quickwood.episodes import Episodes
+from quickwood.evaluator import Batch
+from quickwood.game import terms_of
+from quickwood.nn import TorchEvaluator
+from quickwood.nn.forms import Outputs
+from quickwood.options import Options
+from quickwood.self_playing import SelfPlay
+from quickwood.training.plan import ACTOR_CACHE, Plan
+from quickwood.training.settings import Settings
+
+_QUEUED_HARVESTS = 16  # for each thread; more than that, and the threads wait for the learner
+
+
+class Newest:
+    """An evaluator that takes up `network` whenever that is replaced. For one thread."""
+
+    def __init__(
+        self, network: nn.Module, device: torch.device, returns_range: tuple[float, float]
+    ) -> None:
+        self.network = network
+        self.seconds = 0.0
+        self._device = device
+        self._reach = max(returns_range[1], 0) - min(returns_range[0], 0)
+        self._bounds = (
+            min(returns_range[0], 0) - self._reach / 2,
+            max(returns_range[1], 0) + self._reach / 2,
+        )
+        self._in_use: nn.Module | None = None
+        self._version = 0
+
+    @property
+    def version(self) -> int:
+        if (network := self.network) is not self._in_use:
+            self._evaluate = TorchEvaluator(network, self._device).for_search()
+            self._in_use = network
+            self._version += 1
+        return self._version
+
+    def __call__(self, batch: Batch) -> Outputs:
+        start = time.perf_counter()
+        logits, values = self._evaluate(batch)
+        self.seconds += time.perf_counter() - start
+        # A network that has yet to learn the game's scale is not at fault.
+        return logits, np.clip(values, *self._bounds)
+
+
+@dataclass(frozen=True)
+class Harvest:
+    """The games that ended in a moment of play, and the seconds that went into each activity."""
+
+    episodes: Episodes
+    seconds: dict[str, float]
+
+
+class Actor:
+    def __init__(
+        self,
+        game: Any,
+        evaluator: Newest,
+        settings: Settings,
+        plan: Plan,
+        games: int | None,
+        seed: int,
+    ) -> None:
+        self.evaluator = evaluator
+        options = Options(
+            simulations=settings.simulations,
+            algorithm=PUCT(**settings.x.get("rule", {}))
+            if settings.algorithm == "puct"
+            else Gumbel(**settings.x.get("rule", {})),
+            batch_size=plan.parallel_games,
+            threads=1,
+            memory=plan.tree_memory,
+            cache=ACTOR_CACHE,
+            seed=seed,
+        )
+        self.play = SelfPlay(
+            game,
+            evaluator,
+            options,
+            games=games,
+            temperature=settings.temperature,
+            temperature_moves=None,
+            opening_moves=plan.opening_moves,
+            search_value_weight=settings.search_value_weight,
+        )
+
+    def advance(self) -> Harvest:
+        start, network, game = time.perf_counter(), self.evaluator.seconds, self.play.game_seconds
+        episodes = self.play.advance()
+        network = self.evaluator.seconds - network
+        rest = time.perf_counter() - start - network
+        game = min(rest, self.play.game_seconds - game)
+        return Harvest(episodes, {"game": game, "tree": rest - game, "network": network})
+
+
+class Actors:
+    """The first actor plays when the learner has nothing to do. Each other one has a thread."""
+
+    def __init__(
+        self,
+        game: Any,
+        network: nn.Module,
+        settings: Settings,
+        plan: Plan,
+        games: int | None,
+        random: np.random.Generator,
+    ) -> None:
+        shares = [
+            None if games is None else (games + index) // plan.actors
+            for index in reversed(range(plan.actors))
+        ]
+        returns_range = terms_of(game).returns_range
+        self._actors = [
+            Actor(
+                game,
+                Newest(network, plan.device, returns_range),
+                settings,
+                plan,
+                share,
+                int(random.integers(2**63)),
+            )
+            for share in shares
+        ]
+        self._queue: queue.Queue[Harvest | BaseException] = queue.Queue(
+            _QUEUED_HARVESTS * plan.actors
+        )
+        self._dismissed = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._serve, args=[actor], name="quickwood-actor", daemon=True)
+            for actor in self._actors[1:]
+        ]
+
+    def __enter__(self) -> "Actors":
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.dismiss()
+
+    @property
+    def done(self) -> bool:
+        playing = any(thread.is_alive() for thread in self._threads)
+        return self._actors[0].play.done and not playing and self._queue.empty()
+
+    def publish(self, network: nn.Module) -> None:
+        for actor in self._actors:
+            actor.evaluator.network = network
+
+    def play(self) -> Iterator[Harvest]:
+        """Plays for a moment on this thread, and gives what all threads have finished."""
+        if self._actors[0].play.done:
+            time.sleep(0.01)
+        else:
+            yield self._actors[0].advance()
+        yield from self.collect()
+
+    def collect(self) -> Iterator[Harvest]:
+        for _ in range(self._queue.qsize()):
+            if isinstance(item := self._queue.get(), BaseException):
+                raise item
+            yield item
+
+    def dismiss(self) -> None:
+        """Ends the threads. What they had finished can still be collected."""
+        self._dismissed.set()
+        for thread in self._threads:
+            if thread.is_alive():
+                thread.join()
+
+    def _serve(self, actor: Actor) -> None:
+        try:
+            while not (self._dismissed.is_set() or actor.play.done):
+                self._hand_in(actor.advance())
+        except BaseException as error:
+            self._hand_in(error)
+
+    def _hand_in(self, item: Harvest | BaseException) -> None:
+        while True:
+            try:
+                return self._queue.put(item, timeout=0.05)
+            except queue.Full:
+                if self._dismissed.is_set():
+                    return None

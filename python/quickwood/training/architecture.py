@@ -1,0 +1,118 @@
+"""Chooses a run's network, and records it so that it can be built again."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import nn
+
+from quickwood.errors import RunError
+from quickwood.nn import ResidualMLP, ResNet
+from quickwood.options import cores
+from quickwood.specs import Spec
+from quickwood.training.survey import Survey
+
+Network = nn.Module | Callable[[], nn.Module] | str
+
+_STOCK: dict[str, Callable[..., nn.Module]] = {"mlp": ResidualMLP, "resnet": ResNet}
+_CARD_IN_CORES = 100
+_LARGEST_BOARD = 32 * 32
+
+
+def stock_record(text: str, survey: Survey, device: torch.device, minutes: float) -> dict[str, Any]:
+    """The kind and the arguments of the stock network that `text` names."""
+    spec = Spec.parse(text)
+    if spec.source or spec.name not in ("auto", *_STOCK) or spec.arguments:
+        raise RunError(
+            f'network {text!r} is not "auto", "mlp(width=256, blocks=2)" or "resnet(channels=64, '
+            'blocks=5)"; pass one of your own as network= or --network'
+        )
+    shapes = {name: field["shape"] for name, field in survey.record["observation"].items()}
+    shape = shapes.get("", shapes)
+    work = minutes * (cores() if device.type == "cpu" else _CARD_IN_CORES)
+    kind, sizes = _choose(spec.name, shape, work)
+    terms = survey.terms
+    bound = max(map(abs, terms.returns_range))
+    # A result of plus or minus the bound suits a tanh. Any other scale is found while learning.
+    decisive = terms.rivals and not survey.step_rewards and survey.reward_size == bound
+    arguments = {
+        "observation_shape": shape,
+        "num_actions": terms.num_actions,
+        "num_values": terms.num_values,
+        "value_bound": bound if decisive else None,
+    }
+    return {"kind": kind, "arguments": arguments | sizes | spec.keywords}
+
+
+def _choose(kind: str, shape: Any, work: float) -> tuple[str, dict[str, int]]:
+    """`work` is in core-minutes. A larger network knows more in the end, and learns more slowly."""
+    board = (
+        isinstance(shape, list)
+        and len(shape) == 3
+        and min(shape[1:]) >= 4
+        and shape[1] * shape[2] <= _LARGEST_BOARD
+    )
+    if kind == "resnet" or (kind == "auto" and board and work >= 400):
+        return "resnet", {"channels": 32, "blocks": 3} if work < 400 else {
+            "channels": 64,
+            "blocks": 5,
+        }
+    if work < 2:
+        return "mlp", {"width": 128, "blocks": 2}
+    return "mlp", {"width": 256, "blocks": 2 if work < 10 else 4}
+
+
+def build_stock(record: dict[str, Any]) -> nn.Module:
+    try:
+        return _STOCK[record["kind"]](**record["arguments"])
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise RunError(f"cannot build the network {describe(record)}: {error}") from None
+
+
+def is_own(network: Network | None) -> bool:
+    return network is not None and (
+        not isinstance(network, str) or bool(Spec.parse(network).source)
+    )
+
+
+def build_own(network: Network) -> nn.Module:
+    """The user's module, from itself, a function that makes it, or `file.py:Name`."""
+    module: object = network
+    if isinstance(network, str):
+        spec = Spec.parse(network)
+        module = spec.load()(*spec.arguments, **spec.keywords)
+    elif not isinstance(network, nn.Module) and callable(network):
+        module = network()
+    if not isinstance(module, nn.Module):
+        raise TypeError(f"network must be a torch.nn.Module or make one, got {module!r}")
+    return module
+
+
+def own_record(module: nn.Module) -> dict[str, Any]:
+    return {"kind": "own", "name": type(module).__qualname__}
+
+
+def describe(record: dict[str, Any]) -> str:
+    if record["kind"] == "own":
+        return str(record["name"])
+    fixed = ("observation_shape", "num_actions", "num_values", "value_bound")
+    sizes = [f"{name}={value}" for name, value in record["arguments"].items() if name not in fixed]
+    return f"{record['kind']}({', '.join(sizes)})"
+
+
+def load_weights(
+    module: nn.Module, weights: dict[str, torch.Tensor], record: dict[str, Any]
+) -> None:
+    """A module that does not fit is left as it was."""
+    own = module.state_dict()
+    for name in sorted(own.keys() | weights.keys()):
+        if name not in own or name not in weights:
+            problem = f"only one of them has {name}"
+        elif not nn.parameter.is_lazy(own[name]) and own[name].shape != weights[name].shape:
+            problem = f"{name} is {list(own[name].shape)}, and was {list(weights[name].shape)}"
+        else:
+            continue
+        raise RunError(
+            f"this {type(module).__qualname__} is not the run's network, {describe(record)}: {problem}"
+        )
+    module.load_state_dict(weights)

@@ -1,0 +1,67 @@
+"""Shows a run's progress: live on a terminal, and as plain lines elsewhere."""
+
+from datetime import timedelta
+from typing import Any
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+_PLAIN_EVERY = 10.0  # seconds
+
+
+class Display:
+    def __init__(self, heading: str, rivals: bool, quiet: bool) -> None:
+        self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._heading = heading
+        self._rivals = rivals
+        self._live = Live(console=self._console, auto_refresh=False)
+        self._next_line = 0.0
+
+    def __enter__(self) -> "Display":
+        self._console.print(self._heading, soft_wrap=True)
+        if self._console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def show(self, report: dict[str, Any], last: bool) -> None:
+        clock = f"{report['progress']:4.0%} {timedelta(seconds=round(report['seconds']))}"
+        rows = self._rows(report)
+        if self._console.is_interactive:
+            bar, table = Table.grid(padding=(0, 2)), Table.grid(padding=(0, 2))
+            bar.add_row(ProgressBar(1, report["progress"], width=40), clock)
+            for label, text in rows.items():
+                table.add_row(Text(label, "bold"), Text(text))
+            self._live.update(Group(bar, table), refresh=True)
+        elif last or report["seconds"] >= self._next_line:
+            self._next_line = report["seconds"] + _PLAIN_EVERY
+            parts = [clock, *(f"{label}: {text}" for label, text in rows.items())]
+            self._console.print(" | ".join(parts), soft_wrap=True)
+
+    def _rows(self, report: dict[str, Any]) -> dict[str, str]:
+        shares = [f"{name} {share:.0%}" for name, share in report["time"].items() if share >= 0.005]
+        rows = {
+            "self-play": f"{report['games']:,} games, {report['games_per_second']:,.0f} games/s, "
+            f"{report['positions_per_second']:,.0f} positions/s",
+            "time": ", ".join(shares),
+            "memory": f"{report['memory'] / 2**20:,.0f} MiB",
+        }
+        if report["policy_loss"] is not None:
+            rows["loss"] = f"policy {report['policy_loss']:.3f}, value {report['value_loss']:.3f}"
+        for mode, results in report["ladder"].items():
+            if results:
+                label = "network alone" if mode == "network" else "with search"
+                rows[label] = ", ".join(self._result(*item) for item in results.items())
+        return rows
+
+    def _result(self, opponent: str, result: float) -> str:
+        if opponent == "none":
+            return f"mean return {result:.4g}"
+        return (
+            f"{result:.0%} vs {opponent}" if self._rivals else f"return {result:.3g} vs {opponent}"
+        )

@@ -1,0 +1,181 @@
+"""Fits a run to its game and its machine, and refuses one that cannot fit."""
+
+import shutil
+import time
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from torch import nn
+
+from quickwood import _core
+from quickwood.errors import RunError
+from quickwood.nn.forms import to_tensor
+from quickwood.options import cores
+from quickwood.training.replay import SHARD_BYTES
+from quickwood.training.sampler import POOL_BYTES
+from quickwood.training.settings import Settings
+from quickwood.training.shards import row_bytes
+from quickwood.training.survey import Survey, fields_of
+
+ACTOR_CACHE = 32 << 20
+DEFAULT_MINUTES = 10.0
+_MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
+_MOST_PARALLEL_GAMES = 512
+_LEAST_PARALLEL_GAMES = 4
+_LONGEST_GENERATION = 15.0  # seconds for the games in progress, which a kill loses
+_LONGEST_OPENING = 60
+_TREE_BYTES = 4 << 20  # a cap for each game in progress
+_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings that were left to us, and what follows from the rest."""
+
+    device: torch.device
+    seconds: float | None
+    actors: int
+    torch_threads: int
+    parallel_games: int
+    opening_moves: int
+    tree_memory: int
+    bytes_per_row: int
+    positions_per_second: float  # an estimate
+
+
+def minutes_of(settings: Settings) -> float | None:
+    return (
+        DEFAULT_MINUTES if settings.minutes is None and settings.games is None else settings.minutes
+    )
+
+
+def make_plan(
+    game: Any, survey: Survey, network: nn.Module, settings: Settings, device: torch.device
+) -> Plan:
+    native = isinstance(game, _core.NativeGame)
+    actors = settings.actors or (min(cores(), _MOST_ACTORS) if native else 1)
+    minutes = minutes_of(settings)
+    simulation_seconds = _evaluation_seconds(network, survey, device) + (
+        0 if native else survey.state_seconds / 2
+    )
+    move_seconds = settings.simulations * simulation_seconds
+    generation = min(_LONGEST_GENERATION, 60 * (minutes or DEFAULT_MINUTES) / 20)
+    fitting = generation / (move_seconds * survey.game_length)
+    if settings.games is not None:
+        fitting = min(fitting, settings.games / (10 * actors))
+    # A power of two, so that noise in the timing seldom changes it.
+    fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, _MOST_PARALLEL_GAMES)))
+    parallel_games = settings.parallel_games or int(fitting)
+    opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
+    return Plan(
+        device=device,
+        seconds=None if minutes is None else 60 * minutes,
+        actors=actors,
+        torch_threads=max(1, min(cores(), torch.get_num_threads()) // actors),
+        parallel_games=parallel_games,
+        opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
+        tree_memory=max(256 << 20, parallel_games * _TREE_BYTES),
+        bytes_per_row=row_bytes(survey.record["observation"], survey.num_legal),
+        positions_per_second=actors / move_seconds,
+    )
+
+
+def sample_inputs(survey: Survey, count: int, device: torch.device) -> Any:
+    """A batch of observations, as a network gets them."""
+    samples = [fields_of(survey.samples[index % len(survey.samples)]) for index in range(count)]
+    inputs = {
+        name: to_tensor(np.stack([sample[name] for sample in samples]), device, torch.float32)
+        for name in samples[0]
+    }
+    return inputs.get("", inputs)
+
+
+def _evaluation_seconds(network: nn.Module, survey: Survey, device: torch.device) -> float:
+    count, times = int(np.clip((1 << 20) // survey.observation_bytes, 2, 128)), []
+    inputs = sample_inputs(survey, count, device)
+    with torch.no_grad():
+        for _ in range(3):
+            start = time.perf_counter()
+            network.eval()(inputs)[1].cpu()
+            times.append(time.perf_counter() - start)
+    return min(times) / count / 2  # the search runs a faster form, and through a cache
+
+
+def require_memory(plan: Plan, survey: Survey, network: nn.Module, settings: Settings) -> None:
+    weights = _weight_bytes(network)
+    on_host = plan.device.type == "cpu"
+    games = plan.actors * plan.parallel_games
+    tree = min(
+        plan.tree_memory / plan.parallel_games,
+        2 * settings.simulations * (64 + 8 * survey.num_legal),
+    )
+    activations = _activation_bytes(network, survey, plan.device) if on_host else 0
+    needs = {
+        f"{games:,} games at once": games * (tree + (2 + survey.game_length) * plan.bytes_per_row),
+        "caches": plan.actors * ACTOR_CACHE,
+        "replay buffers": 2
+        * (SHARD_BYTES + max(POOL_BYTES, 2 * settings.batch_size * plan.bytes_per_row)),
+        "weights, optimiser and copies": weights * (8 + 4 * plan.actors if on_host else 8),
+        f"a batch of {settings.batch_size:,}": settings.batch_size
+        * (activations + 4 * survey.observation_bytes),
+    }
+    free = psutil.virtual_memory().available
+    if _CGROUP_LIMIT.exists() and (limit := _CGROUP_LIMIT.read_text().strip()).isdecimal():
+        free = min(free, int(limit) - psutil.Process().memory_info().rss)
+    _require("memory", needs, free, "batch_size, parallel_games or the network's size")
+
+
+def require_disk(
+    plan: Plan, survey: Survey, network: nn.Module, settings: Settings, folder: Path
+) -> None:
+    positions = float(settings.max_positions)
+    if plan.seconds is not None:
+        positions = min(positions, plan.seconds * plan.positions_per_second)
+    if settings.games is not None:
+        positions = min(positions, settings.games * survey.game_length)
+    raw = b"".join(
+        array.tobytes() for sample in survey.samples for array in fields_of(sample).values()
+    )
+    row = round(len(zlib.compress(raw, 1)) / len(survey.samples) + 3 * survey.num_legal + 8)
+    needs = {
+        f"{positions:,.0f} positions x {row:,} bytes": positions * row,
+        "4 checkpoints": 4 * 4 * _weight_bytes(network),
+    }
+    held = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    _require(
+        "disk space", needs, shutil.disk_usage(folder).free + held, "max_positions or the budget"
+    )
+
+
+def _require(resource: str, needs: dict[str, float], free: float, remedy: str) -> None:
+    if (total := sum(needs.values())) > free:
+        parts = " + ".join(f"{size / 2**20:,.1f} MiB for {name}" for name, size in needs.items())
+        raise RunError(
+            f"not enough {resource}: the run needs {parts} = {total / 2**20:,.1f} MiB, and "
+            f"{free / 2**20:,.1f} MiB are free. Lower {remedy}"
+        )
+
+
+def _weight_bytes(network: nn.Module) -> int:
+    return sum(tensor.nbytes for tensor in network.state_dict().values())
+
+
+def _activation_bytes(network: nn.Module, survey: Survey, device: torch.device) -> float:
+    """What the backward pass keeps for each position: the growth from two positions to four."""
+
+    def kept(count: int) -> int:
+        sizes = []
+
+        def note(tensor: torch.Tensor) -> None:
+            sizes.append(tensor.nbytes)
+
+        with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
+            network.eval()(sample_inputs(survey, count, device))
+        return sum(sizes)
+
+    return (kept(4) - kept(2)) / 2
