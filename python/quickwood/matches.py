@@ -24,7 +24,7 @@ Contestant = Player | Callable[[Any], int]
 _Chooser = Callable[[list[Any]], Sequence[int]]
 
 _GAMES_AT_ONCE = 512
-_OPENING_SHARE = 0.25  # of a random game; a longer opening would often decide the result
+_OPENING_SHARE = 0.2  # of a random game; a longer opening would often decide the result
 _LONGEST_OPENING = 16
 
 
@@ -66,7 +66,7 @@ def match(
         games: best a multiple of the number of players.
         seed: fixes the openings, chance and the searches.
         opening_moves: random moves that start each game. By default the fewest that tell the
-            openings apart, and at most a quarter of a random game. None in a game for one.
+            openings apart, and at most a fifth of a random game. None in a game for one.
         stop: setting it raises `MatchStoppedError`.
     """
     terms = terms_of(game)

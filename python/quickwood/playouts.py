@@ -16,7 +16,7 @@ def pick(items: Any, random: Random) -> Any:
 
 
 def roll(game: Any, state: Any, random: Random) -> Any:
-    """The first state from `state` on that is not a chance state, unless chance goes on for ever."""
+    """Plays chance steps until a player is to move or the game is over, up to a limit."""
     for _ in range(_MAX_CHANCE_RUN):
         if game.is_terminal(state) or game.current_player(state) != CHANCE:
             break

@@ -63,7 +63,8 @@ def match(
     players: Annotated[
         list[str],
         typer.Argument(
-            help='One for each seat: a run\'s folder, "rollouts" or "random". Add ":N" for N simulations.'
+            help='One for each seat: a run\'s folder, "rollouts" or "random". '
+            'Add ":N" for N simulations.'
         ),
     ],
     games: Annotated[int, typer.Option(help="Games to play.")] = 100,

@@ -71,6 +71,9 @@ class ResNet(nn.Module):
 class ResidualMLP(nn.Module):
     """Fully connected residual blocks on the flattened observation: any shape, or a dict of shapes.
 
+    With `patch_channels`, one convolution first looks at each patch of a `[planes, height, width]`
+    board. A pattern is then learnt once for all places, at a fraction of a ResNet's cost.
+
     Returns logits `[n, num_actions]` and values `[n, num_values]`: within plus or minus
     `value_bound`, or for None of any size (see `ValueScale`).
     """
@@ -82,6 +85,9 @@ class ResidualMLP(nn.Module):
         *,
         width: int = 256,
         blocks: int = 2,
+        patch_channels: int = 0,
+        patch_size: int = 4,
+        patch_stride: int = 1,
         num_values: int = 1,
         value_bound: float | None = 1.0,
     ) -> None:
@@ -90,7 +96,12 @@ class ResidualMLP(nn.Module):
             observation_shape if isinstance(observation_shape, Mapping) else {"": observation_shape}
         )
         self.sizes = {name: math.prod(shape) for name, shape in shapes.items()}
-        self.stem = nn.Sequential(*_linear(sum(self.sizes.values()), width), nn.ReLU())
+        self.patches = None
+        features = sum(self.sizes.values())
+        if patch_channels:
+            self.patches = _Patches(shapes.get("", ()), patch_channels, patch_size, patch_stride)
+            features = self.patches.features
+        self.stem = nn.Sequential(*_linear(features, width), nn.ReLU())
         self.blocks = nn.Sequential(
             *(
                 _Residual(*_linear(width, width), nn.ReLU(), *_linear(width, width))
@@ -101,12 +112,34 @@ class ResidualMLP(nn.Module):
         self.value_head = nn.Sequential(nn.Linear(width, num_values), _value_output(value_bound))
 
     def forward(self, observations: Any) -> tuple[Tensor, Tensor]:
+        if self.patches is not None:
+            return self._heads(self.patches(_as_quantities(observations)))
         parts = [
             _as_quantities(observations[name] if name else observations).reshape(-1, size)
             for name, size in self.sizes.items()
         ]
-        features = self.blocks(self.stem(torch.cat(parts, 1) if len(parts) > 1 else parts[0]))
+        return self._heads(torch.cat(parts, 1) if len(parts) > 1 else parts[0])
+
+    def _heads(self, flat: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.blocks(self.stem(flat))
         return self.policy_head(features), self.value_head(features)
+
+
+class _Patches(nn.Module):
+    def __init__(self, shape: Sequence[int], channels: int, size: int, stride: int) -> None:
+        super().__init__()
+        if len(shape) != 3 or min(shape[1:]) < size:
+            raise ValueError(
+                f"patches need observations shaped (planes, height, width), at least {size} cells "
+                f"a side, got {tuple(shape)}; pass patch_channels=0"
+            )
+        self.convolution = nn.Conv2d(shape[0], channels, size, stride)
+        self.convolution.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.features = channels * math.prod((side - size) // stride + 1 for side in shape[1:])
+
+    def forward(self, observations: Tensor) -> Tensor:
+        patches: Tensor = self.convolution(observations).relu()
+        return patches.permute(0, 2, 3, 1).reshape(-1, self.features)
 
 
 class ValueScale(nn.Module):

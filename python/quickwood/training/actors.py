@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from quickwood.algorithms import PUCT, Gumbel
+from quickwood.algorithms import PUCT, Algorithm, Gumbel
 from quickwood.episodes import Episodes
 from quickwood.evaluator import Batch
 from quickwood.game import terms_of
@@ -22,6 +22,12 @@ from quickwood.self_playing import SelfPlay
 from quickwood.training.plan import ACTOR_CACHE, Plan
 from quickwood.training.settings import Settings
 
+# A low temperature keeps games close, so that they reach the endings that values come from.
+# A prior temperature above 1 keeps the policy from closing in on one of several equal moves.
+_SEARCHES: dict[str, tuple[Algorithm, float]] = {
+    "puct": (PUCT(prior_temperature=1.2), 0.4),
+    "gumbel": (Gumbel(value_scale=0.3), 0.0),
+}
 _QUEUED_HARVESTS = 16  # for each thread; more than that, and the threads wait for the learner
 
 
@@ -77,11 +83,10 @@ class Actor:
         seed: int,
     ) -> None:
         self.evaluator = evaluator
+        algorithm, temperature = _SEARCHES[settings.algorithm]
         options = Options(
             simulations=settings.simulations,
-            algorithm=PUCT(**settings.x.get("rule", {}))
-            if settings.algorithm == "puct"
-            else Gumbel(**settings.x.get("rule", {})),
+            algorithm=algorithm,
             batch_size=plan.parallel_games,
             threads=1,
             memory=plan.tree_memory,
@@ -93,7 +98,7 @@ class Actor:
             evaluator,
             options,
             games=games,
-            temperature=settings.temperature,
+            temperature=temperature if settings.temperature is None else settings.temperature,
             temperature_moves=None,
             opening_moves=plan.opening_moves,
             search_value_weight=settings.search_value_weight,

@@ -1,5 +1,6 @@
 """Chooses a run's network, and records it so that it can be built again."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,10 @@ Network = nn.Module | Callable[[], nn.Module] | str
 _STOCK: dict[str, Callable[..., nn.Module]] = {"mlp": ResidualMLP, "resnet": ResNet}
 _CARD_IN_CORES = 100
 _LARGEST_BOARD = 32 * 32
+_PATCH = 4
+_RESNET_WORK = 600
+# From so much work on: the width, the blocks, and the features of all patches together.
+_MLP_SIZES = ((60, (320, 3, 1536)), (10, (256, 2, 768)), (2, (256, 1, 768)), (0, (128, 1, 768)))
 
 
 def stock_record(text: str, survey: Survey, device: torch.device, minutes: float) -> dict[str, Any]:
@@ -46,20 +51,23 @@ def stock_record(text: str, survey: Survey, device: torch.device, minutes: float
 
 def _choose(kind: str, shape: Any, work: float) -> tuple[str, dict[str, int]]:
     """`work` is in core-minutes. A larger network knows more in the end, and learns more slowly."""
-    board = (
-        isinstance(shape, list)
-        and len(shape) == 3
-        and min(shape[1:]) >= 4
-        and shape[1] * shape[2] <= _LARGEST_BOARD
-    )
-    if kind == "resnet" or (kind == "auto" and board and work >= 400):
-        return "resnet", {"channels": 32, "blocks": 3} if work < 400 else {
-            "channels": 64,
-            "blocks": 5,
+    spatial = isinstance(shape, list) and len(shape) == 3 and min(shape[1:]) > _PATCH
+    board = spatial and shape[1] * shape[2] <= _LARGEST_BOARD
+    if kind == "resnet" or (kind == "auto" and board and work >= _RESNET_WORK):
+        return "resnet", {"channels": 64, "blocks": 5} if work >= _RESNET_WORK else {
+            "channels": 32,
+            "blocks": 3,
         }
-    if work < 2:
-        return "mlp", {"width": 128, "blocks": 2}
-    return "mlp", {"width": 256, "blocks": 2 if work < 10 else 4}
+    width, blocks, patch_features = next(sizes for least, sizes in _MLP_SIZES if work >= least)
+    sizes = {"width": width, "blocks": blocks}
+    if spatial:
+        size, stride = (_PATCH, 1) if board else (min(8, *shape[1:]), 4)
+        patches = math.prod((side - size) // stride + 1 for side in shape[1:])
+        channels = min(128, max(16, patch_features // patches // 16 * 16))
+        sizes |= {"patch_channels": channels} | (
+            {} if board else {"patch_size": size, "patch_stride": stride}
+        )
+    return "mlp", sizes
 
 
 def build_stock(record: dict[str, Any]) -> nn.Module:
@@ -113,6 +121,7 @@ def load_weights(
         else:
             continue
         raise RunError(
-            f"this {type(module).__qualname__} is not the run's network, {describe(record)}: {problem}"
+            f"this {type(module).__qualname__} is not the run's network, {describe(record)}: "
+            + problem
         )
     module.load_state_dict(weights)

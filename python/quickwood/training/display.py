@@ -9,7 +9,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-_PLAIN_EVERY = 10.0  # seconds
+_TICK = 0.5  # seconds
+_PLAIN_EVERY = 9.0  # seconds, at the least
 
 
 class Display:
@@ -18,7 +19,8 @@ class Display:
         self._heading = heading
         self._rivals = rivals
         self._live = Live(console=self._console, auto_refresh=False)
-        self._next_line = 0.0
+        self._shown: dict[str, str] = {}
+        self._next_line = self._next_tick = 0.0
 
     def __enter__(self) -> "Display":
         self._console.print(self._heading, soft_wrap=True)
@@ -29,19 +31,25 @@ class Display:
     def __exit__(self, *error: object) -> None:
         self._live.stop()
 
-    def show(self, report: dict[str, Any], last: bool) -> None:
-        clock = f"{report['progress']:4.0%} {timedelta(seconds=round(report['seconds']))}"
-        rows = self._rows(report)
-        if self._console.is_interactive:
+    def tick(self, progress: float, seconds: float) -> None:
+        """Moves the bar on, between reports."""
+        if self._console.is_interactive and seconds >= self._next_tick:
+            self._next_tick = seconds + _TICK
             bar, table = Table.grid(padding=(0, 2)), Table.grid(padding=(0, 2))
-            bar.add_row(ProgressBar(1, report["progress"], width=40), clock)
-            for label, text in rows.items():
+            bar.add_row(ProgressBar(1, progress, width=40), _clock(progress, seconds))
+            for label, text in self._shown.items():
                 table.add_row(Text(label, "bold"), Text(text))
             self._live.update(Group(bar, table), refresh=True)
-        elif last or report["seconds"] >= self._next_line:
-            self._next_line = report["seconds"] + _PLAIN_EVERY
-            parts = [clock, *(f"{label}: {text}" for label, text in rows.items())]
-            self._console.print(" | ".join(parts), soft_wrap=True)
+
+    def show(self, report: dict[str, Any], last: bool) -> None:
+        progress, seconds = report["progress"], report["seconds"]
+        self._shown = self._rows(report)
+        self._next_tick = 0.0
+        self.tick(progress, seconds)
+        if not self._console.is_interactive and (last or seconds >= self._next_line):
+            self._next_line = seconds + max(_PLAIN_EVERY, seconds / 10)
+            parts = [f"{label}: {text}" for label, text in self._shown.items()]
+            self._console.print(" | ".join([_clock(progress, seconds), *parts]), soft_wrap=True)
 
     def _rows(self, report: dict[str, Any]) -> dict[str, str]:
         shares = [f"{name} {share:.0%}" for name, share in report["time"].items() if share >= 0.005]
@@ -65,3 +73,7 @@ class Display:
         return (
             f"{result:.0%} vs {opponent}" if self._rivals else f"return {result:.3g} vs {opponent}"
         )
+
+
+def _clock(progress: float, seconds: float) -> str:
+    return f"{progress:4.0%} {timedelta(seconds=round(seconds))}"

@@ -13,11 +13,12 @@ _log = logging.getLogger("quickwood")
 
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Notes a first Ctrl-C or SIGTERM in the list, and raises it at the end. A second acts at once."""
+    """Lists a first Ctrl-C or SIGTERM, and raises it at the end. A second one acts at once."""
     caught: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    numbers = [signal.SIGINT, signal.SIGTERM] if in_main else []
     earlier: dict[int, Any] = {number: signal.getsignal(number) for number in numbers}
+    numbers = [number for number in numbers if earlier[number] != signal.SIG_IGN]
 
     def restore() -> None:
         for number, handler in earlier.items():

@@ -18,7 +18,7 @@ _WARM_UP_STEPS = 50
 _DECAY_FROM = 0.4  # of the budget; the rate then falls in a line
 _FINAL_RATE = 0.02
 _AVERAGE_EVERY = 4  # steps
-_AVERAGE_SHARE = 0.02  # of the steps so far
+_AVERAGE_SHARE = 0.005  # of the steps so far
 _SCALE_STEPS = 100
 
 
@@ -48,15 +48,6 @@ class Learner:
             {"params": [weight for weight in weights if weight.dim() > 1]},
             {"params": [weight for weight in weights if weight.dim() <= 1], "weight_decay": 0.0},
         ]
-        self._muon = None
-        if settings.x.get("muon"):
-            hidden = [w for w in groups[0]["params"] if w.dim() == 2 and min(w.shape) >= 64]
-            groups[0]["params"] = [
-                w for w in groups[0]["params"] if not any(w is h for h in hidden)
-            ]
-            self._muon = torch.optim.Muon(
-                hidden, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw"
-            )
         self._optimiser = torch.optim.AdamW(
             groups, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
         )
@@ -82,17 +73,11 @@ class Learner:
         self.steps += 1
         self.samples += len(examples.values)
         decay = min(1.0, max(_FINAL_RATE, (1 - progress) / (1 - _DECAY_FROM)))
-        for group in self._optimiser.param_groups + (self._muon.param_groups if self._muon else []):
+        for group in self._optimiser.param_groups:
             group["lr"] = self._settings.learning_rate * min(decay, self.steps / _WARM_UP_STEPS)
         self._optimiser.step()
-        if self._muon:
-            self._muon.step()
         if self.steps % _AVERAGE_EVERY == 0:
-            self._update_average(
-                min(
-                    1.0, _AVERAGE_EVERY / (self._settings.x.get("avg", _AVERAGE_SHARE) * self.steps)
-                )
-            )
+            self._update_average(min(1.0, _AVERAGE_EVERY / (_AVERAGE_SHARE * self.steps)))
         return losses
 
     def weights(self) -> dict[str, Tensor]:

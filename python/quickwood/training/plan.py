@@ -3,6 +3,7 @@
 import shutil
 import time
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -124,10 +125,20 @@ def require_memory(plan: Plan, survey: Survey, network: nn.Module, settings: Set
         f"a batch of {settings.batch_size:,}": settings.batch_size
         * (activations + 4 * survey.observation_bytes),
     }
-    free = psutil.virtual_memory().available
+    _require("memory", needs, _free_memory(), "batch_size, parallel_games or the network's size")
+
+
+def require_room_for(network: nn.Module) -> None:
+    """For a network that has its shapes, and no memory yet."""
+    needs = {"weights": _weight_bytes(network), "their copies": 7 * _weight_bytes(network)}
+    _require("memory", needs, _free_memory(), "the network's size")
+
+
+def _free_memory() -> int:
+    free: int = psutil.virtual_memory().available
     if _CGROUP_LIMIT.exists() and (limit := _CGROUP_LIMIT.read_text().strip()).isdecimal():
         free = min(free, int(limit) - psutil.Process().memory_info().rss)
-    _require("memory", needs, free, "batch_size, parallel_games or the network's size")
+    return free
 
 
 def require_disk(
@@ -152,7 +163,7 @@ def require_disk(
     )
 
 
-def _require(resource: str, needs: dict[str, float], free: float, remedy: str) -> None:
+def _require(resource: str, needs: Mapping[str, float], free: float, remedy: str) -> None:
     if (total := sum(needs.values())) > free:
         parts = " + ".join(f"{size / 2**20:,.1f} MiB for {name}" for name, size in needs.items())
         raise RunError(

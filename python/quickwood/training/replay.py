@@ -14,7 +14,7 @@ from quickwood.training.shards import Rows
 from quickwood.training.storage import checksum, set_aside, write_file
 
 SHARD_BYTES = 16 << 20  # before compression
-_GROWTH = 0.02  # a shard is due at this share of all positions, so that learning sees fresh play
+_GROWTH = 0.01  # a shard is due at this share of all positions, so that learning sees fresh play
 _LEAST_WINDOW = 20_000
 _NAME = re.compile(r"(\d+)-(\d+)-(\d+)-([0-9a-f]{8})\.parquet")
 _log = logging.getLogger("quickwood")

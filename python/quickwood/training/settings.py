@@ -27,25 +27,27 @@ class Settings(BaseModel):
 
     algorithm: Literal["puct", "gumbel"] = Field("puct", description="The search in self-play")
     simulations: int = Field(64, gt=0, le=10**6, description="For each move of self-play")
-    temperature: float | None = Field(None, ge=0, description="Of the moves in self-play")
+    temperature: float | None = Field(
+        None, ge=0, description="Of self-play: 0.4 with PUCT, 0 with Gumbel"
+    )
     opening_moves: int | None = Field(
         None, ge=0, le=10**6, description="The most random moves that start a game"
     )
     search_value_weight: float = Field(
-        0.3, ge=0, le=1, description="The search's share in value targets"
+        0.1, ge=0, le=1, description="The search's share in value targets"
     )
     parallel_games: int | None = Field(None, gt=0, description="Games at once, for each actor")
     actors: int | None = Field(
         None, gt=0, le=256, description="Threads that play; one of them also learns"
     )
 
-    batch_size: int = Field(1024, gt=1, description="Positions in a learning step")
-    learning_rate: float = Field(3e-3, gt=0, description="At its peak")
+    batch_size: int = Field(512, gt=1, description="Positions in a learning step")
+    learning_rate: float = Field(1e-2, gt=0, description="At its peak")
     weight_decay: float = Field(0.05, ge=0, description="As AdamW has it")
     value_weight: float = Field(1.0, ge=0, description="Of the value loss, beside the policy loss")
     reuse: float = Field(4.0, gt=0, description="How often a position is learnt from, on average")
     window: float = Field(
-        0.33, gt=0, le=1, description="The newest share of positions that is learnt from"
+        0.2, gt=0, le=1, description="The newest share of positions that is learnt from"
     )
     max_positions: int = Field(
         20_000_000, gt=0, description="Positions kept on disk; older ones are deleted"
@@ -60,7 +62,6 @@ class Settings(BaseModel):
     tensorboard: bool | None = Field(
         None, description="Write events; by default, if it is installed"
     )
-    x: dict[str, Any] = {}
 
 
 Config = Settings | Mapping[str, Any] | str | os.PathLike[str] | None

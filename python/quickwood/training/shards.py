@@ -70,7 +70,7 @@ def to_table(episodes: Episodes, first_game: int) -> pa.Table:
         # A thousandth is far below a search's noise, and float16 halves the largest column.
         "policy": pa.ListArray.from_arrays(offsets, episodes.policies.astype(np.float16)),
         "value": pa.ListArray.from_arrays(
-            np.arange(0, len(values) + 1, len(values) // count, np.int32), values
+            np.arange(0, len(values) + 1, len(values) // count, dtype=np.int32), values
         ),
         "player": episodes.players.astype(np.int16),
         "action": episodes.actions.astype(np.uint32),

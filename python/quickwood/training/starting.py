@@ -39,6 +39,7 @@ from quickwood.training.plan import (
     minutes_of,
     require_disk,
     require_memory,
+    require_room_for,
     sample_inputs,
 )
 from quickwood.training.settings import Config, Settings, changes_from, validated
@@ -122,7 +123,8 @@ def _train(
     if checkpoint:
         architecture.load_weights(network, checkpoint.tensors["weights"], manifest["network"])
         learner.restore(state, checkpoint.tensors["training"], checkpoint.tensors["weights"])
-    heading = f"{survey.record['name']} in {folder}: {architecture.describe(manifest['network'])} on {device}"
+    described = architecture.describe(manifest["network"])
+    heading = f"{survey.record['name']} in {folder}: {described} on {device}"
     if checkpoint:
         heading += (
             f", resuming after {state['seconds'] / 60:.1f} minutes and {state['games']:,} games"
@@ -178,6 +180,8 @@ def _new_network(
     record = architecture.stock_record(
         settings.network, survey, device, minutes_of(settings) or DEFAULT_MINUTES
     )
+    with torch.device("meta"):
+        require_room_for(architecture.build_stock(record))
     return architecture.build_stock(record), record
 
 

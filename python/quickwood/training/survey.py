@@ -75,7 +75,7 @@ def survey_game(game: Any) -> Survey:
     if not decisions:
         raise GameError(f"in {name_of(game)}, random play never reaches a player's move")
     observations = [seen.observation for seen in decisions if seen.observation is not None]
-    record = {
+    record: dict[str, Any] = {
         "name": name_of(game),
         "built_in": isinstance(game, _core.NativeGame),
         "terms": _terms_record(terms),

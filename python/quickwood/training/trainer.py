@@ -22,10 +22,10 @@ from quickwood.training.settings import Settings
 from quickwood.training.survey import Survey
 from quickwood.training.symmetry import Symmetries
 
-_REPORT_SECONDS = 2.0
+_REPORT_SECONDS = 2.0, 10.0  # at first, and later, when play and learning take longer turns
 _LEARNING_SECONDS = 0.2  # at a stretch
 # New weights empty the actors' caches, so they go out only when this share of the steps is new.
-_PUBLISH_SHARE = 0.02
+_PUBLISH_SHARE = 0.01
 _PUBLISH_STEPS = 8
 
 
@@ -96,8 +96,10 @@ class Trainer:
                 else:
                     self._store(actors.play())
                 self._measure()
+                interval = np.clip(self.seconds / 10, *_REPORT_SECONDS)
+                display.tick(self.progress, self.seconds)
                 # A report just before the last one would leave that one nothing to tell.
-                if self._reported_at + _REPORT_SECONDS <= self.seconds < end - _REPORT_SECONDS / 2:
+                if self._reported_at + interval <= self.seconds < end - interval / 2:
                     self._report(log, display)
                 if self.seconds >= self._saved_at + self._settings.checkpoint_seconds:
                     self.save()
@@ -137,9 +139,7 @@ class Trainer:
             with self._timing("learning"):
                 self._tally.add_step(self._learner.step(examples, self.progress))
         steps = self._learner.steps
-        if steps >= self._published + max(
-            _PUBLISH_STEPS, self._settings.x.get("pub", _PUBLISH_SHARE) * steps
-        ):
+        if steps >= self._published + max(_PUBLISH_STEPS, _PUBLISH_SHARE * steps):
             with self._timing("learning"):
                 self._newest.network = self._learner.averaged_network()
             actors.publish(self._newest.network)

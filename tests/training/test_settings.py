@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+import quickwood as qw
+from quickwood.training.settings import changes_from, parse_overrides
+
+TEXT = "# réglages\nsimulations = 32\nlearning_rate = 1e-3\nminutes = 5\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    path = tmp_path / "mes réglages.toml"
+    path.write_bytes(TEXT.replace("\n", newline).encode(encoding))
+    assert changes_from(path) == {"simulations": 32, "learning_rate": 1e-3, "minutes": 5}
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (b"simulatons = 3", "did you mean 'simulations'"),
+        (b"[train]\nminutes = 3", r"in no \[table\]"),
+        (b"batch_size = 0", "batch_size = 0: .*greater than 1"),
+        (b"simulations = true", "simulations = True: .*integer"),
+        (b"minutes = nan", "minutes = nan"),
+        (b"algorithm = gumbel", "not valid TOML.*line 1"),
+        (TEXT.encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, contents, message):
+    (path := tmp_path / "settings.toml").write_bytes(contents + b"\n")
+    with pytest.raises(qw.RunError, match=rf"settings\.toml: .*{message}"):
+        changes_from(path)
+
+
+def test_overrides_take_numbers_switches_and_bare_words():
+    texts = ["batch-size=64", "ladder=False", "algorithm = gumbel", "network=mlp(width=8)"]
+    expected = {"batch_size": 64, "ladder": False, "algorithm": "gumbel", "network": "mlp(width=8)"}
+    assert changes_from(parse_overrides(texts)) == expected
+
+
+def test_settings_objects_and_numpy_numbers_are_taken():
+    assert (
+        changes_from(qw.Settings(reuse=2)) == changes_from({"reuse": np.float32(2)}) == {"reuse": 2}
+    )
