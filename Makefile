@@ -1,6 +1,6 @@
 # Each target makes its own virtual environment, and rebuilds whatever has changed.
 #
-#   make demo       search Connect Four positions through a network
+#   make demo       train Connect Four for two minutes, then play it against rollout search
 #   make test       the Python tests            ARGS="-k solver" goes to pytest
 #   make lint       ruff, mypy, clang-format and clang-tidy
 #   make format     rewrite the sources in the house style

@@ -51,7 +51,7 @@ def measure(benchmark: BenchmarkFixture, scoreboard: Scoreboard) -> Callable[...
     """
 
     def measure(
-        row: Row,
+        rows: Row | list[Row],
         search: Search,
         *,
         peer: str | None = None,
@@ -60,11 +60,13 @@ def measure(benchmark: BenchmarkFixture, scoreboard: Scoreboard) -> Callable[...
         evaluator_aside: bool = False,
     ) -> None:
         (warm_up or search)()
-        timed = []
+        rows = rows if isinstance(rows, list) else [rows]
+        row, timed = rows[0], []
         benchmark.group = row.workload
         benchmark.pedantic(lambda: timed.append(time_round(search)), rounds=rounds)
         figure = median_figure([each.speed(evaluator_aside=evaluator_aside) for each in timed])
         benchmark.extra_info[row.unit] = figure.value
-        scoreboard.record(row, figure, peer=peer)
+        for row in rows:
+            scoreboard.record(row, figure, peer=peer)
 
     return measure

@@ -108,12 +108,8 @@ def can_lose(player):
 def test_tic_tac_toe_ours(scoreboard, tmp_path):
     beaten = {"with search": 0, "network alone": 0}
     for seed in range(5):
-        assert (
-            start_training(
-                "tic-tac-toe", run := tmp_path / str(seed), "--minutes", 0.5, "--seed", seed
-            ).wait()
-            == 0
-        )
+        run = tmp_path / str(seed)
+        assert start_training("tic-tac-toe", run, "--minutes", 0.5, "--seed", seed).wait() == 0
         beaten["with search"] += can_lose(qw.load_player(run))
         beaten["network alone"] += can_lose(qw.load_player(run, simulations=0))
     for mode, count in beaten.items():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import torch.fx.experimental.optimization
 
 import quickwood as qw
 from bench import ours
@@ -12,7 +13,7 @@ from bench.openings import openings, play
 from bench.peers import gumbel
 from bench.python_games import ConnectFour
 from bench.scoreboard import Figure, Row
-from bench.timing import median_figure, time_round
+from bench.timing import Work, median_figure, time_round
 from quickwood.nn import ResNet
 
 TREES, SIMULATIONS, ROUNDS = 256, 200, 3
@@ -58,3 +59,37 @@ def test_resnet_peer(measure, channels, blocks):
     searcher = gumbel.Searcher(openings(TREES), network, simulations=SIMULATIONS)
     row = speed_row(channels, blocks)
     measure(row, searcher.run, peer="gumbel-mcts", rounds=ROUNDS, warm_up=lambda: searcher.run(5))
+
+
+SELF_PLAY = {
+    "as given": Row("self-play, ResNet 64 x 5", "sims/s", 5),
+    "bf16": Row("self-play, ResNet 64 x 5, peer in bf16", "sims/s", 2),
+}
+
+
+def test_self_play_ours(measure):
+    """Whole games from the empty board, with the noise and the temperature of the defaults."""
+    game, network = qw.load_game("connect-four"), make_network(64, 5)
+
+    def play_games():
+        episodes = qw.self_play(game, network, games=TREES, simulations=SIMULATIONS, seed=0)
+        return Work(sum(episode.simulations for episode in episodes))
+
+    measure(list(SELF_PLAY.values()), play_games, rounds=1, warm_up=lambda: None)
+
+
+@pytest.mark.parametrize("form", SELF_PLAY)
+def test_self_play_peer(measure, form):
+    """Its searches alone, from varied positions: the moves between them would only add time."""
+    network = module = make_network(64, 5)
+    if form == "bf16":
+        module = torch.fx.experimental.optimization.fuse(module)
+        module.to(torch.bfloat16, memory_format=torch.channels_last)
+
+        def network(boards):
+            logits, values = module(boards.to(torch.bfloat16, memory_format=torch.channels_last))
+            return logits.float(), values.float()
+
+    searcher = gumbel.Searcher(openings(TREES), network, simulations=SIMULATIONS)
+    warm_up = lambda: searcher.run(5)  # noqa: E731
+    measure(SELF_PLAY[form], searcher.run, peer="gumbel-mcts", rounds=ROUNDS, warm_up=warm_up)

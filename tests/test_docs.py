@@ -1,13 +1,16 @@
 """The manual's code runs, and so does the example that it points to."""
 
+import json
 import re
 import runpy
 from pathlib import Path
 
 import pytest
 
+import quickwood as qw
+
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", "docs/games.md", "docs/search.md", "docs/pytorch.md"]
+PAGES = ["README.md", "docs/games.md", "docs/search.md", "docs/pytorch.md", "docs/training.md"]
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
@@ -17,6 +20,7 @@ LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
 def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / page).read_text(encoding="utf-8")
+    text = re.sub(r"minutes=[\d.]+", "minutes=0.02", text)
     blocks = list(PYTHON_BLOCK.finditer(text))
     assert blocks
     namespace = {"__name__": "__main__"}
@@ -37,3 +41,16 @@ def test_the_nim_example_plays_perfectly(capsys):
     # The winner of Nim leaves a multiple of four.
     assert lines[0] == "15 left: player 0 takes 3 (proven value +1.00)"
     assert lines[-1] == "player 0 wins"
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    text = (ROOT / "docs/training.md").read_text(encoding="utf-8")
+    listed = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", text, re.MULTILINE))
+    for name, field in qw.Settings.model_fields.items():
+        assert f"| `{name}` |" in text
+        assert field.default is None or json.loads(listed[name]) == field.default
+
+
+def test_the_example_loop_lowers_its_loss():
+    losses = runpy.run_path(str(ROOT / "examples/own_loop.py"))["learn"](rounds=8)
+    assert losses[-1] < 0.9 * losses[0]

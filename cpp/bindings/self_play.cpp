@@ -35,7 +35,7 @@ class BoundSelfPlay {
                     "truncated"_a = to_array<bool>(episodes.truncated),
                     "num_moves"_a = to_array<std::int64_t>(episodes.num_moves),
                     "moves"_a = to_array<std::int64_t>(episodes.moves),
-                    "simulations"_a = episodes.simulations);
+                    "simulations"_a = to_array<std::int64_t>(episodes.simulations));
   }
 
  private:

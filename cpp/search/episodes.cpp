@@ -29,7 +29,7 @@ void Episodes::append(const Episodes& more) {
   extend(truncated, more.truncated);
   extend(num_moves, more.num_moves);
   extend(moves, more.moves);
-  simulations += more.simulations;
+  extend(simulations, more.simulations);
 }
 
 void Recorder::add_decision(const Game& game, const void* state, const Position& position,
@@ -48,7 +48,7 @@ void Recorder::add_decision(const Game& game, const void* state, const Position&
   episode_.num_legal.push_back(static_cast<std::uint32_t>(analysis.actions.size()));
   extend(episode_.legal, analysis.actions);
   extend(episode_.policies, analysis.policy);
-  episode_.simulations += analysis.simulations;
+  simulations_ += analysis.simulations;
   extend(before_, std::span(position.returns).first(scoring_->width));
   extend(estimates_, analysis.values);
   trust_.push_back(analysis.proven || analysis.explores ? 1 : 0);
@@ -90,6 +90,7 @@ const Episodes& Recorder::finish(const Position& last, std::span<const double> r
   episode_.returns = last.returns;
   episode_.truncated = {static_cast<std::uint8_t>(last.player != kTerminal)};
   episode_.num_moves = {static_cast<std::uint32_t>(episode_.moves.size())};
+  episode_.simulations = {simulations_};
   return episode_;
 }
 

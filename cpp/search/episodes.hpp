@@ -31,8 +31,7 @@ struct Episodes {
   std::vector<std::uint8_t> truncated;
   std::vector<std::uint32_t> num_moves;
   std::vector<Action> moves;  // from the initial state, opening and chance included
-
-  std::uint64_t simulations = 0;
+  std::vector<std::uint64_t> simulations;
 };
 
 // Writes one episode as it is played.
@@ -54,6 +53,7 @@ class Recorder {
  private:
   const Scoring* scoring_;
   Episodes episode_;
+  std::uint64_t simulations_ = 0;
   // By row; the first three have Scoring::width numbers for each.
   std::vector<double> before_;       // the returns at the decision
   std::vector<double> after_;        // and after its move, before any chance step

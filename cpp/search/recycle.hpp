@@ -5,10 +5,11 @@
 #include <cstddef>
 
 #include "search/arena.hpp"
+#include "search/layout.hpp"
 
 namespace quickwood {
 
-// Prunes the least visited subtrees, until the tree takes half of its memory. A pruned node keeps
+// Prunes proven subtrees and the least visited ones, to half of the memory. A pruned node keeps
 // its statistics and any proof, so what was learnt below it still steers the search.
 template <class Tree>
 void recycle(Tree& tree) {
@@ -20,8 +21,14 @@ void recycle(Tree& tree) {
            (tree.stores_states() ? tree.stored(node).bytes : 0);
   };
 
+  // No simulation goes below a proven node again.
+  const auto is_spent = [&](const Node& node) {
+    return is_proven(node.status()) && &node != &tree.root();
+  };
+
   std::array<std::size_t, kNumClasses> costs{};  // by class of visits
   tree.walk(tree.root(), [&](const Node& node) {
+    if (is_spent(node)) return false;
     costs[class_of(node.visits)] += cost(node);
     return true;
   });
@@ -31,6 +38,7 @@ void recycle(Tree& tree) {
 
   // No child has more visits than its parent, so every node above the border is reached.
   tree.compact([&](const Node& node) {
+    if (is_spent(node)) return false;
     const std::size_t rank = class_of(node.visits);
     if (rank != border) return rank > border;
     const bool kept = cost(node) <= spare || &node == &tree.root();

@@ -36,6 +36,7 @@ class Episode:
         returns: each seat's total reward.
         truncated: whether `max_moves` cut the game short.
         moves: every step from the initial state, the random opening and chance included.
+        simulations: those that its searches ran.
     """
 
     observations: Any
@@ -48,6 +49,7 @@ class Episode:
     returns: NDArray[np.float64]
     truncated: bool
     moves: NDArray[np.int64]
+    simulations: int
     num_actions: int
 
     def __len__(self) -> int:
@@ -83,7 +85,7 @@ class Episodes:
     truncated: NDArray[np.bool_]
     num_moves: NDArray[np.int64]
     moves: NDArray[np.int64]
-    simulations: int
+    simulations: NDArray[np.int64]
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -108,5 +110,6 @@ class Episodes:
                 returns=returns.copy(),
                 truncated=bool(self.truncated[index]),
                 moves=self.moves[move_at[index] : move_at[index + 1]].copy(),
+                simulations=int(self.simulations[index]),
                 num_actions=num_actions,
             )

@@ -114,7 +114,7 @@ def test_the_ladder_gives_up_a_match_that_it_cannot_pay_for():
         return Nim().next_state(state, action)
 
     ladder = Ladder(Altered(Nim(), next_state=slowly), seed=0)
-    ladder.climb(uniform, elapsed=2, left=100)
+    ladder.climb(uniform, elapsed=5, left=100)
     assert ladder.results == {"network": {}, "search": {}}
     quick = Ladder(Nim(), seed=0)
     for elapsed in (100, 200):

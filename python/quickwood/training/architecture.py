@@ -9,22 +9,20 @@ from torch import nn
 
 from quickwood.errors import RunError
 from quickwood.nn import ResidualMLP, ResNet
-from quickwood.options import cores
 from quickwood.specs import Spec
 from quickwood.training.survey import Survey
 
 Network = nn.Module | Callable[[], nn.Module] | str
 
 _STOCK: dict[str, Callable[..., nn.Module]] = {"mlp": ResidualMLP, "resnet": ResNet}
-_CARD_IN_CORES = 100
 _LARGEST_BOARD = 32 * 32
 _PATCH = 4
 _RESNET_WORK = 600
 # From so much work on: the width, the blocks, and the features of all patches together.
-_MLP_SIZES = ((60, (320, 3, 1536)), (10, (256, 2, 768)), (2, (256, 1, 768)), (0, (128, 1, 768)))
+_MLP_SIZES = ((60, (320, 2, 1536)), (10, (256, 2, 768)), (2, (256, 1, 768)), (0, (128, 1, 768)))
 
 
-def stock_record(text: str, survey: Survey, device: torch.device, minutes: float) -> dict[str, Any]:
+def stock_record(text: str, survey: Survey, work: float) -> dict[str, Any]:
     """The kind and the arguments of the stock network that `text` names."""
     spec = Spec.parse(text)
     if spec.source or spec.name not in ("auto", *_STOCK) or spec.arguments:
@@ -34,7 +32,6 @@ def stock_record(text: str, survey: Survey, device: torch.device, minutes: float
         )
     shapes = {name: field["shape"] for name, field in survey.record["observation"].items()}
     shape = shapes.get("", shapes)
-    work = minutes * (cores() if device.type == "cpu" else _CARD_IN_CORES)
     kind, sizes = _choose(spec.name, shape, work)
     terms = survey.terms
     bound = max(map(abs, terms.returns_range))

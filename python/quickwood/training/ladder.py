@@ -13,6 +13,7 @@ from quickwood.player import Player
 from quickwood.playouts import random_action
 
 _TIME_SHARE = 0.05
+_SHORTEST_MATCH = 0.2  # seconds that a first try gets
 _LONGEST_MATCH = 10.0  # seconds; checkpoints wait meanwhile
 _SIMULATIONS = {"network": 0, "search": 100}
 _OPPONENTS = {"random": 0, "rollouts-100": 100, "rollouts-1000": 1000, "rollouts-10000": 10_000}
@@ -58,18 +59,16 @@ class Ladder:
         """Plays the match that has waited longest, if `elapsed` seconds of training pay for it."""
         credit = min(_TIME_SHARE * elapsed - self._spent, _LONGEST_MATCH, left)
         # A costly rung waits in proportion, so that it never keeps the others from their turn.
-        rung = min(self._rungs, key=lambda rung: rung.played_at + 4 * rung.seconds / _TIME_SHARE)
-        if (
-            credit < max(0.05, min(1.5 * rung.seconds, _LONGEST_MATCH))
-            or elapsed < 1.1 * rung.played_at
-        ):
+        rung = min(self._rungs, key=lambda rung: rung.played_at + 2 * rung.seconds / _TIME_SHARE)
+        needed = min(max(_SHORTEST_MATCH, 1.5 * rung.seconds), _LONGEST_MATCH)
+        if credit < needed or elapsed < 1.05 * rung.played_at:
             return
         start = time.perf_counter()
         try:
             self.results[rung.mode][rung.opponent or "none"] = self._play(rung, evaluator, credit)
             rung.seconds = time.perf_counter() - start
         except MatchStoppedError:
-            rung.seconds = 2 * max(credit, rung.seconds)
+            rung.seconds = 3 * max(credit, rung.seconds)
             if credit > _LONGEST_MATCH / 10:
                 rung.games = max(1, rung.games // 2)
         rung.played_at = elapsed

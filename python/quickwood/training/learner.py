@@ -11,6 +11,7 @@ from quickwood.nn.copying import private_copy
 from quickwood.nn.forms import to_tensor
 from quickwood.nn.hardware import choose_reduced_dtype
 from quickwood.nn.networks import ValueScale
+from quickwood.training.plan import Plan
 from quickwood.training.sampler import Examples
 from quickwood.training.settings import Settings
 
@@ -24,8 +25,10 @@ _SCALE_STEPS = 100
 
 class Learner:
     def __init__(
-        self, network: nn.Module, settings: Settings, device: torch.device, reward_size: float
+        self, network: nn.Module, settings: Settings, plan: Plan, reward_size: float
     ) -> None:
+        device = plan.device
+        self._rate = plan.learning_rate
         self.network = network.to(device).train()
         self.steps = self.samples = 0
         self._settings = settings
@@ -74,7 +77,7 @@ class Learner:
         self.samples += len(examples.values)
         decay = min(1.0, max(_FINAL_RATE, (1 - progress) / (1 - _DECAY_FROM)))
         for group in self._optimiser.param_groups:
-            group["lr"] = self._settings.learning_rate * min(decay, self.steps / _WARM_UP_STEPS)
+            group["lr"] = self._rate * min(decay, self.steps / _WARM_UP_STEPS)
         self._optimiser.step()
         if self.steps % _AVERAGE_EVERY == 0:
             self._update_average(min(1.0, _AVERAGE_EVERY / (_AVERAGE_SHARE * self.steps)))

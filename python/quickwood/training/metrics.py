@@ -30,7 +30,7 @@ class Tally:
         self._sums.update(
             games=len(episodes),
             positions=len(episodes.actions),
-            simulations=episodes.simulations,
+            simulations=int(episodes.simulations.sum()),
             truncated=int(episodes.truncated.sum()),
         )
         if episodes:

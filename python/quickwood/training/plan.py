@@ -25,6 +25,10 @@ from quickwood.training.survey import Survey, fields_of
 
 ACTOR_CACHE = 32 << 20
 DEFAULT_MINUTES = 10.0
+_CARD_IN_CORES = 100
+_RATE = 0.01  # the learning rate up to _SHORT_WORK; in a longer run, noise costs more than haste
+_SHORT_WORK = 20
+_LEAST_RATE = 0.002
 _MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
 _MOST_PARALLEL_GAMES = 512
 _LEAST_PARALLEL_GAMES = 4
@@ -44,6 +48,7 @@ class Plan:
     torch_threads: int
     parallel_games: int
     opening_moves: int
+    learning_rate: float
     tree_memory: int
     bytes_per_row: int
     positions_per_second: float  # an estimate
@@ -53,6 +58,12 @@ def minutes_of(settings: Settings) -> float | None:
     return (
         DEFAULT_MINUTES if settings.minutes is None and settings.games is None else settings.minutes
     )
+
+
+def work_of(settings: Settings, device: torch.device) -> float:
+    """The budget in core-minutes."""
+    minutes = minutes_of(settings) or DEFAULT_MINUTES
+    return minutes * (cores() if device.type == "cpu" else _CARD_IN_CORES)
 
 
 def make_plan(
@@ -73,6 +84,7 @@ def make_plan(
     fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, _MOST_PARALLEL_GAMES)))
     parallel_games = settings.parallel_games or int(fitting)
     opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
+    rate = _RATE * min(1, _SHORT_WORK / work_of(settings, device)) ** 0.5
     return Plan(
         device=device,
         seconds=None if minutes is None else 60 * minutes,
@@ -80,6 +92,7 @@ def make_plan(
         torch_threads=max(1, min(cores(), torch.get_num_threads()) // actors),
         parallel_games=parallel_games,
         opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
+        learning_rate=settings.learning_rate or max(_LEAST_RATE, rate),
         tree_memory=max(256 << 20, parallel_games * _TREE_BYTES),
         bytes_per_row=row_bytes(survey.record["observation"], survey.num_legal),
         positions_per_second=actors / move_seconds,

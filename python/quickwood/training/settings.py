@@ -42,7 +42,7 @@ class Settings(BaseModel):
     )
 
     batch_size: int = Field(512, gt=1, description="Positions in a learning step")
-    learning_rate: float = Field(1e-2, gt=0, description="At its peak")
+    learning_rate: float | None = Field(None, gt=0, description="At its peak")
     weight_decay: float = Field(0.05, ge=0, description="As AdamW has it")
     value_weight: float = Field(1.0, ge=0, description="Of the value loss, beside the policy loss")
     reuse: float = Field(4.0, gt=0, description="How often a position is learnt from, on average")

@@ -34,13 +34,12 @@ from quickwood.training.learner import Learner
 from quickwood.training.loading import require_same_game, run_network
 from quickwood.training.metrics import wants_tensorboard
 from quickwood.training.plan import (
-    DEFAULT_MINUTES,
     make_plan,
-    minutes_of,
     require_disk,
     require_memory,
     require_room_for,
     sample_inputs,
+    work_of,
 )
 from quickwood.training.settings import Config, Settings, changes_from, validated
 from quickwood.training.survey import Survey, survey_game
@@ -117,7 +116,7 @@ def _train(
     require_memory(plan, survey, network, settings)
     require_disk(plan, survey, network, settings, folder)
 
-    learner = Learner(network, settings, device, survey.reward_size)
+    learner = Learner(network, settings, plan, survey.reward_size)
     checkpoint = Checkpoints(folder).load(["weights", "training"], repair=True)
     state = checkpoint.state if checkpoint else {"seconds": 0.0, "games": 0}
     if checkpoint:
@@ -177,9 +176,7 @@ def _new_network(
     if own is not None:
         network = architecture.build_own(own)
         return network, architecture.own_record(network)
-    record = architecture.stock_record(
-        settings.network, survey, device, minutes_of(settings) or DEFAULT_MINUTES
-    )
+    record = architecture.stock_record(settings.network, survey, work_of(settings, device))
     with torch.device("meta"):
         require_room_for(architecture.build_stock(record))
     return architecture.build_stock(record), record
