@@ -14,22 +14,23 @@ _PLAIN_EVERY = 9.0  # seconds, at the least
 
 
 class Display:
-    def __init__(self, heading: str, rivals: bool, quiet: bool) -> None:
+    def __init__(self, rivals: bool, quiet: bool) -> None:
         self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
-        self._heading = heading
         self._rivals = rivals
         self._live = Live(console=self._console, auto_refresh=False)
         self._shown: dict[str, str] = {}
         self._next_line = self._next_tick = 0.0
 
     def __enter__(self) -> "Display":
-        self._console.print(self._heading, soft_wrap=True)
         if self._console.is_interactive:
             self._live.start()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._live.stop()
+
+    def say(self, line: str) -> None:
+        self._console.print(line, soft_wrap=True)
 
     def tick(self, progress: float, seconds: float) -> None:
         """Moves the bar on, between reports."""
@@ -49,7 +50,7 @@ class Display:
         if not self._console.is_interactive and (last or seconds >= self._next_line):
             self._next_line = seconds + max(_PLAIN_EVERY, seconds / 10)
             parts = [f"{label}: {text}" for label, text in self._shown.items()]
-            self._console.print(" | ".join([_clock(progress, seconds), *parts]), soft_wrap=True)
+            self.say(" | ".join([_clock(progress, seconds), *parts]))
 
     def _rows(self, report: dict[str, Any]) -> dict[str, str]:
         shares = [f"{name} {share:.0%}" for name, share in report["time"].items() if share >= 0.005]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -21,12 +22,13 @@ _GAMES = 32
 
 
 class _Deadline(threading.Event):
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, signals: Sequence[int]) -> None:
         super().__init__()
+        self._signals = signals
         self._at = time.perf_counter() + seconds
 
     def is_set(self) -> bool:
-        return time.perf_counter() >= self._at
+        return time.perf_counter() >= self._at or bool(self._signals)
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Ladder:
         self._rungs = [_Rung(mode, opponent) for opponent in opponents for mode in _SIMULATIONS]
         self._spent = 0.0
 
-    def climb(self, evaluator: Evaluator, elapsed: float, left: float) -> None:
+    def climb(
+        self, evaluator: Evaluator, elapsed: float, left: float, signals: Sequence[int] = ()
+    ) -> None:
         """Plays the match that has waited longest, if `elapsed` seconds of training pay for it."""
         credit = min(_TIME_SHARE * elapsed - self._spent, _LONGEST_MATCH, left)
         # A costly rung waits in proportion, so that it never keeps the others from their turn.
@@ -65,7 +69,9 @@ class Ladder:
             return
         start = time.perf_counter()
         try:
-            self.results[rung.mode][rung.opponent or "none"] = self._play(rung, evaluator, credit)
+            self.results[rung.mode][rung.opponent or "none"] = self._play(
+                rung, evaluator, _Deadline(credit, signals)
+            )
             rung.seconds = time.perf_counter() - start
         except MatchStoppedError:
             rung.seconds = 3 * max(credit, rung.seconds)
@@ -74,7 +80,7 @@ class Ladder:
         rung.played_at = elapsed
         self._spent += time.perf_counter() - start
 
-    def _play(self, rung: _Rung, evaluator: Evaluator, seconds: float) -> float:
+    def _play(self, rung: _Rung, evaluator: Evaluator, deadline: _Deadline) -> float:
         game, seats = self._game, self._terms.num_players
         ours = Player(game, evaluator, simulations=_SIMULATIONS[rung.mode], threads=1, cache=0)
         other: Contestant = ours
@@ -88,6 +94,6 @@ class Ladder:
             games=-(-rung.games // seats) * seats,
             seed=self._random.getrandbits(63),
             opening_moves=None if self._terms.rivals else 0,
-            stop=_Deadline(seconds),
+            stop=deadline,
         )
         return result.score if result.rivals else float(result.returns[:, 0].mean())

@@ -15,6 +15,7 @@ from torch import nn
 
 from quickwood import _core
 from quickwood.errors import RunError
+from quickwood.nn import ResidualMLP, ResNet
 from quickwood.nn.forms import to_tensor
 from quickwood.options import cores
 from quickwood.training.replay import SHARD_BYTES
@@ -28,6 +29,7 @@ DEFAULT_MINUTES = 10.0
 _CARD_IN_CORES = 100
 _RATE = 0.01  # the learning rate up to _SHORT_WORK; in a longer run, noise costs more than haste
 _SHORT_WORK = 20
+_OWN_RATE = 0.003  # a user's network may have no batch norm to bear more
 _LEAST_RATE = 0.002
 _MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
 _MOST_PARALLEL_GAMES = 512
@@ -85,6 +87,8 @@ def make_plan(
     parallel_games = settings.parallel_games or int(fitting)
     opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
     rate = _RATE * min(1, _SHORT_WORK / work_of(settings, device)) ** 0.5
+    if not isinstance(network, ResidualMLP | ResNet):
+        rate = min(rate, _OWN_RATE)
     return Plan(
         device=device,
         seconds=None if minutes is None else 60 * minutes,

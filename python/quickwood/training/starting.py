@@ -34,6 +34,7 @@ from quickwood.training.learner import Learner
 from quickwood.training.loading import require_same_game, run_network
 from quickwood.training.metrics import wants_tensorboard
 from quickwood.training.plan import (
+    Plan,
     make_plan,
     require_disk,
     require_memory,
@@ -119,44 +120,27 @@ def _train(
     learner = Learner(network, settings, plan, survey.reward_size)
     checkpoint = Checkpoints(folder).load(["weights", "training"], repair=True)
     state = checkpoint.state if checkpoint else {"seconds": 0.0, "games": 0}
-    if checkpoint:
-        architecture.load_weights(network, checkpoint.tensors["weights"], manifest["network"])
-        learner.restore(state, checkpoint.tensors["training"], checkpoint.tensors["weights"])
+    seconds, games = state["seconds"], state["games"]
     described = architecture.describe(manifest["network"])
     heading = f"{survey.record['name']} in {folder}: {described} on {device}"
     if checkpoint:
-        heading += (
-            f", resuming after {state['seconds'] / 60:.1f} minutes and {state['games']:,} games"
-        )
-    if state["seconds"] >= (plan.seconds or math.inf) or state["games"] >= (
-        settings.games or math.inf
-    ):
-        with Display(
-            f"{heading}. Its budget is spent: raise minutes or games to go on", False, quiet
-        ):
-            pass
+        architecture.load_weights(network, checkpoint.tensors["weights"], manifest["network"])
+        learner.restore(state, checkpoint.tensors["training"], checkpoint.tensors["weights"])
+        heading += f", resuming after {seconds / 60:.1f} minutes and {games:,} games"
+    display = Display(survey.terms.rivals, quiet)
+    display.say(heading)
+    if seconds >= (plan.seconds or math.inf) or games >= (settings.games or math.inf):
+        display.say("Its budget is spent: raise minutes or games to go on.")
     else:
-        with (
-            _saving_errors(folder),
-            _torch_threads(plan.torch_threads),
-            deferred_signals() as signals,
-        ):
+        with _saving_errors(folder), _torch_threads(plan), deferred_signals() as signals:
             write_manifest(folder, manifest | {"settings": settings.model_dump(exclude_none=True)})
             remove_partial(folder)
             trainer = Trainer(
-                game,
-                survey,
-                symmetries,
-                learner,
-                settings,
-                plan,
-                folder,
-                manifest["seed"],
-                state["seconds"],
+                game, symmetries, learner, settings, plan, folder, manifest["seed"], seconds
             )
             if not checkpoint:
                 trainer.save()
-            trainer.run(Display(heading, survey.terms.rivals, quiet), signals)
+            trainer.run(display, signals)
     network.load_state_dict(learner.weights())
     network.zero_grad()
     return TorchEvaluator(network.eval(), device)
@@ -202,9 +186,9 @@ def _try_network(game: Any, survey: Survey, network: nn.Module, device: torch.de
 
 
 @contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
+def _torch_threads(plan: Plan) -> Iterator[None]:
     earlier = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(plan.torch_threads)
     try:
         yield
     finally:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from quickwood.game import terms_of
 from quickwood.training.actors import Actors, Harvest, Newest
 from quickwood.training.checkpoints import Checkpoint, Checkpoints
 from quickwood.training.display import Display
@@ -19,7 +20,6 @@ from quickwood.training.plan import Plan
 from quickwood.training.replay import Replay
 from quickwood.training.sampler import Sampler
 from quickwood.training.settings import Settings
-from quickwood.training.survey import Survey
 from quickwood.training.symmetry import Symmetries
 
 _REPORT_SECONDS = 2.0, 10.0  # at first, and later, when play and learning take longer turns
@@ -33,7 +33,6 @@ class Trainer:
     def __init__(
         self,
         game: Any,
-        survey: Survey,
         symmetries: Symmetries | None,
         learner: Learner,
         settings: Settings,
@@ -51,7 +50,7 @@ class Trainer:
         self._random = np.random.default_rng([seed, self._replay.games, learner.steps])
         self._sampler = Sampler(self._replay, symmetries, settings.window, self._random)
         self._ladder = Ladder(game, int(self._random.integers(2**63)))
-        self._newest = Newest(learner.averaged_network(), plan.device, survey.terms.returns_range)
+        self._newest = Newest(learner.averaged_network(), plan.device, terms_of(game).returns_range)
         self._tally = Tally()
         self._published = learner.steps
         self._forgone = 0.0  # samples that are owed for positions that cannot be read
@@ -95,7 +94,7 @@ class Trainer:
                     break
                 else:
                     self._store(actors.play())
-                self._measure()
+                self._measure(signals)
                 interval = np.clip(self.seconds / 10, *_REPORT_SECONDS)
                 display.tick(self.progress, self.seconds)
                 # A report just before the last one would leave that one nothing to tell.
@@ -147,11 +146,11 @@ class Trainer:
         if self._owed() < max(self._settings.batch_size, 0.05 * self._learner.samples):
             self._store(actors.collect())
 
-    def _measure(self) -> None:
+    def _measure(self, signals: list[int]) -> None:
         if self._settings.ladder:
             with self._timing("ladder"):
                 left = (self._plan.seconds or math.inf) - self.seconds
-                self._ladder.climb(self._newest, self.seconds - self._resumed_at, left)
+                self._ladder.climb(self._newest, self.seconds - self._resumed_at, left, signals)
 
     def _totals(self) -> dict[str, Any]:
         return {
