@@ -73,10 +73,11 @@ class Ladder:
                 rung, evaluator, _Deadline(credit, signals)
             )
             rung.seconds = time.perf_counter() - start
+            if 4 * rung.seconds < credit:
+                rung.games = min(_GAMES, 2 * rung.games)
         except MatchStoppedError:
-            rung.seconds = 3 * max(credit, rung.seconds)
-            if credit > _LONGEST_MATCH / 10:
-                rung.games = max(1, rung.games // 2)
+            rung.seconds = 2 * max(credit, rung.seconds)
+            rung.games = max(1, rung.games // 2)
         rung.played_at = elapsed
         self._spent += time.perf_counter() - start
 
