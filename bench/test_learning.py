@@ -1,12 +1,13 @@
 """What `quickwood train` reaches on its default settings."""
 
 import json
-import os
+import re
 import shutil
 import subprocess
 import sys
 import time
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -28,10 +29,14 @@ def start_training(game, run, *options):
 
 
 def peak_memory(process):
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0
-    return usage.ru_maxrss
+    """In KiB. The system's own count at exit would start from this process's size."""
+    status, peak = Path(f"/proc/{process.pid}/status"), 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", status.read_text())
+        peak = int(found[1]) if found else peak
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return peak
 
 
 def reports_of(run):
@@ -122,7 +127,7 @@ def test_replay_memory_ours(scoreboard, tmp_path):
     """The cheapest search and little learning fill the replay in a minute."""
     settings = ["simulations=1", "algorithm=gumbel", "reuse=0.1", "window=1", "opening_moves=0"]
     peaks, positions = [], []
-    for games in (50_000, 500_000):
+    for games in (54_000, 540_000):
         options = ["--games", games, "--network", "mlp(width=32, blocks=0, patch_channels=0)"]
         options += [f"--set={setting}" for setting in settings]
         peaks.append(peak_memory(start_training("connect-four", tmp_path / str(games), *options)))

@@ -6,13 +6,16 @@
 
 #include "search/arena.hpp"
 #include "search/layout.hpp"
+#include "search/watch.hpp"
 
 namespace quickwood {
 
 // Prunes proven subtrees and the least visited ones, to half of the memory. A pruned node keeps
 // its statistics and any proof, so what was learnt below it still steers the search.
+//
+// A large tree takes a second, so `watch` is polled. If that throws, the tree is still sound.
 template <class Tree>
-void recycle(Tree& tree) {
+void recycle(Tree& tree, Watch& watch) {
   using Node = typename Tree::Node;
   const std::size_t stub = tree.block_bytes(0, 0);
   // What keeping a node's block costs beyond pruning it.
@@ -26,8 +29,13 @@ void recycle(Tree& tree) {
     return is_proven(node.status()) && &node != &tree.root();
   };
 
+  auto poll = [&watch, count = std::uint16_t{0}]() mutable {
+    if (++count == 0) watch.check();
+  };
+
   std::array<std::size_t, kNumClasses> costs{};  // by class of visits
   tree.walk(tree.root(), [&](const Node& node) {
+    poll();
     if (is_spent(node)) return false;
     costs[class_of(node.visits)] += cost(node);
     return true;
@@ -38,6 +46,7 @@ void recycle(Tree& tree) {
 
   // No child has more visits than its parent, so every node above the border is reached.
   tree.compact([&](const Node& node) {
+    poll();
     if (is_spent(node)) return false;
     const std::size_t rank = class_of(node.visits);
     if (rank != border) return rank > border;

@@ -154,14 +154,15 @@ class Tree {
   void compact(Keep keep) {
     typename Memory::Compaction compaction(arena_);
     compaction.mark(0, sizeof(Node));
-    size_ = 0;
+    std::size_t size = 0;
     walk(root(), [&](Node& node) {
       const bool kept = keep(node);
       if (!kept) prune(node);
       compaction.mark(node.block, block_bytes(node));
-      ++size_;
+      ++size;
       return kept;
     });
+    size_ = size;
     compaction.plan();
     walk(root(), [&](Node& node) {
       node.block = compaction.moved(node.block);

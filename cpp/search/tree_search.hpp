@@ -211,7 +211,7 @@ class TreeSearch final : public Search {
       const bool blocked = reached >= Reached::collision;
       if (blocked) simulator_.retreat(path(), workspace);
       paths_.resize(begin);
-      if (reached == Reached::full && flights_.empty()) make_room();
+      if (reached == Reached::full && flights_.empty()) make_room(site.watch);
       if (blocked) break;
       ++simulations_;
       stalled_ = false;
@@ -261,9 +261,9 @@ class TreeSearch final : public Search {
     }
   }
 
-  void make_room() {
+  void make_room(Watch& watch) {
     if (stalled_) refuse_memory();
-    recycle(tree());
+    recycle(tree(), watch);
     stalled_ = true;
   }
 
