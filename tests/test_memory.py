@@ -195,3 +195,22 @@ def test_a_game_that_holds_its_own_player_is_collected():
     del game
     gc.collect()
     assert alive() is None
+
+
+def test_a_player_that_its_states_lead_back_to_is_collected():
+    class Referee(Endless):
+        def next_state(self, state, action):
+            return (*state, (self, action))
+
+        def observation(self, state):
+            return np.zeros(1)
+
+    game = Referee()
+    game.opponent = qw.Player(game, uniform, simulations=10)
+    state = game.next_state((), game.opponent.act(()))
+    gc.collect()
+    assert game.opponent.think(state).simulations == 10
+    alive = weakref.ref(game)
+    del game, state
+    gc.collect()
+    assert alive() is None

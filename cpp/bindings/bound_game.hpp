@@ -40,6 +40,10 @@ class BoundGame {
   virtual py::object to_python(const void* slot) const = 0;
   // Shows the garbage collector the Python objects that it holds.
   virtual int traverse(visitproc /*visit*/, void* /*arg*/) const { return 0; }
+  // And those that a state holds.
+  virtual int traverse_state(const void* /*slot*/, visitproc /*visit*/, void* /*arg*/) const {
+    return 0;
+  }
 
  protected:
   const std::shared_ptr<const Game>& shared() const { return game_; }

@@ -45,14 +45,13 @@ class Engine {
     forest_.forget_trees();
   }
 
-  // Lets a game that holds its own Player be collected. Only a sole owner may report references.
+  // Lets a Player be collected when its game or its states lead back to it.
   static void join_collector(PyHeapTypeObject* type) {
     type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
     type->ht_type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
       Py_VISIT(Py_TYPE(self));
       if (!py::detail::is_holder_constructed(self)) return 0;
-      const std::shared_ptr<BoundGame>& game = py::handle(self).cast<const Engine&>().game_;
-      return game.use_count() == 1 ? game->traverse(visit, arg) : 0;
+      return py::handle(self).cast<const Engine&>().traverse(visit, arg);
     };
   }
 
@@ -73,6 +72,18 @@ class Engine {
    private:
     bool& busy_;
   };
+
+  // Only a sole owner may report references, and trees are whole only between searches.
+  int traverse(visitproc visit, void* arg) const {
+    if (busy_ || game_.use_count() != 1) return 0;
+    int result = game_->traverse(visit, arg);
+    for (const auto& tree : forest_.trees()) {
+      tree->visit_states([&](const void* slot) {
+        if (result == 0) result = game_->traverse_state(slot, visit, arg);
+      });
+    }
+    return result;
+  }
 
   Options limited(Options options) const {
     if (game_->needs_gil()) options.threads = 1;

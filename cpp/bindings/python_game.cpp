@@ -239,6 +239,11 @@ class PythonGame final : public BoundGame {
 
   py::object to_python(const void* slot) const override { return Adapter::get(slot).object; }
   int traverse(visitproc visit, void* arg) const override { return rules().traverse(visit, arg); }
+  int traverse_state(const void* slot, visitproc visit, void* arg) const override {
+    Py_VISIT(Adapter::get(slot).object.ptr());
+    Py_VISIT(Adapter::get(slot).key.ptr());
+    return 0;
+  }
 
  private:
   const PythonRules& rules() const { return static_cast<const Adapter&>(game()).rules(); }

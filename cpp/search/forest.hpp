@@ -58,6 +58,7 @@ class Forest {
   Analysis think(const void* state, std::uint64_t simulations, double temperature,
                  Evaluator* evaluator, Watch& watch);
   void forget_trees();
+  std::span<const std::unique_ptr<Search>> trees() const { return trees_; }
 
   // Keeps up to `jobs` trees at work until the agenda runs out or pauses.
   void run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch);

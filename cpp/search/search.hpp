@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <variant>
@@ -82,6 +83,9 @@ class Search {
   // Ask the processor for what the next step needs. The second reads what the first fetches.
   virtual void prefetch_self() const = 0;
   virtual void prefetch_tree() const = 0;
+
+  // Calls `visit` on each stored state.
+  virtual void visit_states(const std::function<void(const void*)>& visit) const = 0;
 
   virtual bool awaits_root() const = 0;
   virtual bool done() const = 0;

@@ -93,6 +93,14 @@ class TreeSearch final : public Search {
     for (const Offset block : simulator_.recent) tree().prefetch(block);
   }
 
+  void visit_states(const std::function<void(const void*)>& visit) const override {
+    if (tree().empty() || !tree().stores_states()) return;
+    tree().walk(tree().root(), [&](const Node& node) {
+      if (tree().stored(node).bytes != 0) visit(simulator_.state_at(node));
+      return true;
+    });
+  }
+
   bool awaits_root() const override {
     return tree().empty() || tree().root().status() == Status::pending;
   }
