@@ -74,6 +74,17 @@ class Terms:
         return 1 if self.rivals or self.payoffs == "shared" else self.num_players
 
 
+def name_of(game: object) -> str:
+    name = getattr(game, "name", None)
+    return name if isinstance(name, str) else type(game).__qualname__
+
+
+def native_form(game: object) -> _core.BoundGame | None:
+    """The form of `game` that the search runs without Python, if it has one."""
+    form = game if isinstance(game, _core.BoundGame) else getattr(game, "_native_form", None)
+    return form if isinstance(form, _core.BoundGame) else None
+
+
 def terms_of(game: Game) -> Terms:
     """Raises GameError if `game` is not a game."""
     if isinstance(game, str):

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from quickwood import _core
 from quickwood.algorithms import PUCT, UCT, Algorithm, native_rule
 from quickwood.arguments import integer, real, size, switch
-from quickwood.game import Game, terms_of
+from quickwood.game import Game, native_form, terms_of
 from quickwood.states import States
 
 DEFAULT_SIMULATIONS = 800
@@ -77,10 +77,8 @@ def make_engine(
     algorithm = given.get("algorithm", _UCT if rollouts else _PUCT)
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {algorithm!r}")
-    bound = (
-        game
-        if isinstance(game, _core.NativeGame)
-        else _core.PythonGame(game, terms_of(game), States(game), explores or not rollouts)
+    bound = native_form(game) or _core.PythonGame(
+        game, terms_of(game), States(game), explores or not rollouts
     )
     return _core.Engine(
         bound,

@@ -9,7 +9,7 @@ from torch import nn
 
 from quickwood import _core
 from quickwood.errors import RunError
-from quickwood.game import Game
+from quickwood.game import Game, name_of
 from quickwood.games import load_game
 from quickwood.nn import TorchEvaluator
 from quickwood.options import Options
@@ -18,7 +18,7 @@ from quickwood.training import architecture
 from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoints
 from quickwood.training.folder import read_manifest
-from quickwood.training.survey import difference, name_of
+from quickwood.training.survey import difference
 
 
 def load_player(

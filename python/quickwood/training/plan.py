@@ -13,8 +13,8 @@ import psutil
 import torch
 from torch import nn
 
-from quickwood import _core
 from quickwood.errors import RunError
+from quickwood.game import native_form
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.nn.forms import to_tensor
 from quickwood.options import cores
@@ -71,7 +71,7 @@ def work_of(settings: Settings, device: torch.device) -> float:
 def make_plan(
     game: Any, survey: Survey, network: nn.Module, settings: Settings, device: torch.device
 ) -> Plan:
-    native = isinstance(game, _core.NativeGame)
+    native = native_form(game) is not None
     actors = settings.actors or (min(cores(), _MOST_ACTORS) if native else 1)
     minutes = minutes_of(settings)
     simulation_seconds = _evaluation_seconds(network, survey, device) + (

@@ -13,7 +13,7 @@ import numpy as np
 
 from quickwood import _core
 from quickwood.errors import GameError
-from quickwood.game import Terms, terms_of
+from quickwood.game import Terms, name_of, terms_of
 from quickwood.playouts import is_live, random_game
 
 _MOST_STATES = 20_000
@@ -102,10 +102,6 @@ def survey_game(game: Any) -> Survey:
         step_rewards=any(seen.returns.any() for seen in decisions),
         state_seconds=seconds / sum(map(len, games)),
     )
-
-
-def name_of(game: object) -> str:
-    return game.name if isinstance(game, _core.NativeGame) else type(game).__qualname__
 
 
 def difference(game: Any, record: dict[str, Any], *, thorough: bool) -> str | None:
