@@ -52,6 +52,7 @@ class BoundGame {
   std::shared_ptr<const Game> game_;
 };
 
+void bind_compiled_games(py::module_& module);
 void bind_native_games(py::module_& module);
 void bind_python_games(py::module_& module);
 

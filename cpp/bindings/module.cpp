@@ -138,6 +138,7 @@ PYBIND11_MODULE(_core, module) {
   const py::classh<BoundGame> base(module, "BoundGame");
   bind_native_games(module);
   bind_python_games(module);
+  bind_compiled_games(module);
   bind_batch(module);
   bind_rules(module);
   bind_engine(module);

@@ -17,6 +17,9 @@ from quickwood.searching import search
 from quickwood.self_playing import self_play
 
 if TYPE_CHECKING:
+    from quickwood.checking import CheckReport, check
+    from quickwood.compiling import compile
+    from quickwood.games import get_include
     from quickwood.nn import TorchEvaluator
     from quickwood.training import Settings, load_player, train
 
@@ -27,6 +30,7 @@ __all__ = [
     "UCT",
     "Analysis",
     "Batch",
+    "CheckReport",
     "Episode",
     "EvaluatorError",
     "Game",
@@ -37,6 +41,9 @@ __all__ = [
     "RunError",
     "Settings",
     "TorchEvaluator",
+    "check",
+    "compile",
+    "get_include",
     "load_game",
     "load_player",
     "match",
@@ -45,10 +52,17 @@ __all__ = [
     "train",
 ]
 
-# These import torch, so they are loaded on first use.
-_LAZY = {"TorchEvaluator": "quickwood.nn"} | dict.fromkeys(
-    ("Settings", "load_player", "train"), "quickwood.training"
-)
+# Loaded on first use, since most of them import torch or Numba.
+_LAZY = {
+    "CheckReport": "quickwood.checking",
+    "Settings": "quickwood.training",
+    "TorchEvaluator": "quickwood.nn",
+    "check": "quickwood.checking",
+    "compile": "quickwood.compiling",
+    "get_include": "quickwood.games",
+    "load_player": "quickwood.training",
+    "train": "quickwood.training",
+}
 
 if not TYPE_CHECKING:
 

@@ -1,6 +1,7 @@
 """Makes a game from its name."""
 
 from difflib import get_close_matches
+from importlib import import_module
 from typing import Any
 
 from quickwood import _core
@@ -14,6 +15,9 @@ def load_game(spec: str) -> Any:
     Args:
         spec: such as `"connect-four"`, `"my_game.py:MyGame"` or `"my_package:MyGame(size=5)"`.
     """
+    library, _, name = spec.strip().partition(":") if isinstance(spec, str) else ("", "", "")
+    if library in ("gymnasium", "openspiel"):
+        return import_module(f"quickwood.games.{library}").load(name.strip())
     parsed = Spec.parse(spec)
     if parsed.source:
         game = parsed.load()(*parsed.arguments, **parsed.keywords)
