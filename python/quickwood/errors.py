@@ -24,6 +24,10 @@ class GameError(_PositionError):
     """A game broke its contract, for example with a live state that has no legal action."""
 
 
+class CompileError(GameError):
+    """A game cannot be compiled, or its compiled form cannot do what the plain class does."""
+
+
 class EvaluatorError(_PositionError):
     """An evaluator's output cannot be used, for example for its shape or a NaN in it."""
 
