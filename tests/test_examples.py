@@ -117,7 +117,7 @@ def test_three_in_a_row_ends_at_the_first_line_on_a_plain_board(size):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("grid_world", ". . . ~ . @"), ("pig", "36, 4 at stake   roll")],
+    [("grid_world", ". . . ~ . @"), ("pig", "36, 4 at stake     roll")],
 )
 def test_an_example_shows_sensible_play(name, expected, capsys):
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
