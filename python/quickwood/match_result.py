@@ -73,14 +73,16 @@ class MatchResult:
         return _elo(centre - reach if score > 0 else 0), _elo(centre + reach if score < 1 else 1)
 
     def __str__(self) -> str:
-        games = f"{self.games} games ({self.distinct_games} distinct"
+        games = f"{_counted(self.games, 'game', 'games')} ({self.distinct_games} distinct"
         games += f", {self.truncated} cut short)" if self.truncated else ")"
         if not self.rivals:
             means = ", ".join(f"{mean:.4g}" for mean in self.returns.mean(axis=0))
             return f"{games}: mean returns {means}"
         low, high = self.elo_interval
         return (
-            f"{games}: {self.wins} wins, {self.draws} draws, {self.losses} losses; "
+            f"{games}: {_counted(self.wins, 'win', 'wins')}, "
+            f"{_counted(self.draws, 'draw', 'draws')}, "
+            f"{_counted(self.losses, 'loss', 'losses')}; "
             f"Elo {self.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
         )
 
@@ -90,6 +92,10 @@ class MatchResult:
             raise AttributeError("only a zero-sum game for two has wins and Elo: read .returns")
         points: NDArray[np.float64] = (np.sign(self.returns[:, 0]) + 1) / 2
         return points
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
 
 
 def _elo(score: float) -> float:

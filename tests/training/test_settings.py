@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import pytest
+import small_runs
 
 import quickwood as qw
 from quickwood.training.settings import changes_from, parse_overrides
+from sample_games import Altered
 
 TEXT = "# réglages\nsimulations = 32\nlearning_rate = 1e-3\nminutes = 5\n"
 
@@ -43,3 +47,14 @@ def test_settings_objects_and_numpy_numbers_are_taken():
     assert (
         changes_from(qw.Settings(reuse=2)) == changes_from({"reuse": np.float32(2)}) == {"reuse": 2}
     )
+
+
+def test_a_games_own_settings_replace_the_defaults_and_yield_to_the_users(tmp_path):
+    game = Altered(qw.load_game("tic-tac-toe"), training_settings={"reuse": 2, "simulations": 500})
+    small_runs.train(game, tmp_path, games=4)
+    stored = json.loads((tmp_path / "run.json").read_text())["settings"]
+    assert (stored["reuse"], stored["simulations"]) == (2, small_runs.SMALL["simulations"])
+
+    game.training_settings = {"resue": 2}
+    with pytest.raises(qw.RunError, match=r"training_settings.*did you mean 'reuse'"):
+        small_runs.train(game, tmp_path / "other")

@@ -19,7 +19,13 @@ _LARGEST_BOARD = 32 * 32
 _PATCH = 4
 _RESNET_WORK = 600
 # From so much work on: the width, the blocks, and the features of all patches together.
-_MLP_SIZES = ((60, (320, 2, 1536)), (10, (256, 2, 768)), (2, (256, 1, 768)), (0, (128, 1, 768)))
+_MLP_SIZES = (
+    (60, (320, 2, 1536)),
+    (20, (256, 2, 1536)),
+    (10, (256, 2, 768)),
+    (2, (256, 1, 768)),
+    (0, (128, 1, 768)),
+)
 
 
 def stock_record(text: str, survey: Survey, work: float) -> dict[str, Any]:

@@ -28,7 +28,8 @@ ACTOR_CACHE = 32 << 20
 DEFAULT_MINUTES = 10.0
 _CARD_IN_CORES = 100
 _RATE = 0.01  # the learning rate up to _SHORT_WORK; in a longer run, noise costs more than haste
-_SHORT_WORK = 20
+_SHORT_WORK = 4
+_RATE_EXPONENT = 0.27
 _OWN_RATE = 0.003  # a user's network may have no batch norm to bear more
 _LEAST_RATE = 0.002
 _MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
@@ -86,7 +87,7 @@ def make_plan(
     fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, _MOST_PARALLEL_GAMES)))
     parallel_games = settings.parallel_games or int(fitting)
     opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
-    rate = _RATE * min(1, _SHORT_WORK / work_of(settings, device)) ** 0.5
+    rate = _RATE * min(1, _SHORT_WORK / work_of(settings, device)) ** _RATE_EXPONENT
     if not isinstance(network, ResidualMLP | ResNet):
         rate = min(rate, _OWN_RATE)
     return Plan(

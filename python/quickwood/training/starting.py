@@ -42,6 +42,7 @@ from quickwood.training.plan import (
     sample_inputs,
     work_of,
 )
+from quickwood.training.presets import settings_of
 from quickwood.training.settings import Config, Settings, changes_from, validated
 from quickwood.training.survey import Survey, survey_game
 from quickwood.training.symmetry import Symmetries
@@ -99,7 +100,7 @@ def _train(
     seed: int,
     quiet: bool,
 ) -> TorchEvaluator:
-    settings = _settings(manifest, changes)
+    settings = _settings(game, manifest, changes)
     wants_tensorboard(settings.tensorboard)
     device = choose_device(requested_device, own if isinstance(own, nn.Module) else nn.Module())
     if manifest is None:
@@ -146,9 +147,9 @@ def _train(
     return TorchEvaluator(network.eval(), device)
 
 
-def _settings(manifest: dict[str, Any] | None, changes: dict[str, Any]) -> Settings:
+def _settings(game: Any, manifest: dict[str, Any] | None, changes: dict[str, Any]) -> Settings:
     """A new budget of either kind replaces the run's old one."""
-    stored = dict(manifest["settings"]) if manifest else {}
+    stored = dict(manifest["settings"]) if manifest else settings_of(game)
     if changes.get("minutes") or changes.get("games"):
         stored |= {"minutes": None, "games": None}
     return validated(stored | changes)
