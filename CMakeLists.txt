@@ -36,7 +36,7 @@ if(QUICKWOOD_EXTENSION)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-  target_link_libraries(_core PRIVATE core)
+  target_link_libraries(_core PRIVATE core ${CMAKE_DL_LIBS})
   install(TARGETS _core DESTINATION quickwood)
 endif()
 

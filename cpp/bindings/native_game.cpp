@@ -1,11 +1,11 @@
 // Gives a game written in C++ the members that a game written in Python has.
+#include "bindings/native_game.hpp"
+
 #include <pybind11/stl.h>
 
 #include <array>
-#include <string_view>
 
-#include "bindings/bound_game.hpp"
-#include "games/registry.hpp"
+#include "bindings/game_library.hpp"
 
 namespace quickwood {
 namespace {
@@ -15,7 +15,10 @@ using namespace py::literals;
 class NativeGame final : public BoundGame {
  public:
   using BoundGame::BoundGame;
+  using BoundGame::shared;
 
+  // The name of a library's game starts with its path.
+  bool built_in() const { return info().name.find(':') == std::string::npos; }
   const GameInfo& info() const { return game().info(); }
   bool needs_gil() const override { return false; }
 
@@ -56,6 +59,17 @@ class NativeGame final : public BoundGame {
                            std::string(py::str(py::cast(position.actions)))));
     }
     return advance(from_python(state)->data(), {&*move, 1}, position);
+  }
+
+  std::string action_name(py::handle state, py::handle action) const {
+    const Position position = describe(state);
+    const auto move = as_action(action);
+    const bool named =
+        move && (position.player == kChance
+                     ? position.actions.empty() || std::ranges::count(position.actions, *move) > 0
+                     : *move < info().num_actions);
+    if (!named) throw GameError(text(shown(action), " is not an action of ", info().name, " here"));
+    return game().action_name(from_python(state)->data(), *move);
   }
 
   py::object chance_outcomes(py::handle state) const {
@@ -104,66 +118,38 @@ class NativeGame final : public BoundGame {
   }
 };
 
-std::shared_ptr<const Game> built_in(const std::string& name) {
-  const auto found = built_in_games().find(name);
-  if (found == built_in_games().end())
-    throw py::value_error(text("no built-in game is named ", name));
-  return found->second();
-}
-
-py::bytes bytes_of(const OwnedState& state) {
-  if (state.game().stores_states()) throw py::type_error("this game's states have no plain form");
-  return {static_cast<const char*>(state.data()), state.game().state_size()};
-}
-
-std::shared_ptr<OwnedState> state_from(const std::pair<std::string, std::string>& pickled) {
-  const auto game = built_in(pickled.first);
-  if (game->stores_states() || pickled.second.size() != game->state_size()) {
-    throw py::value_error(text("these bytes are not a state of ", pickled.first));
-  }
-  return std::make_shared<OwnedState>(
-      game, [&](void* to) { std::ranges::copy(pickled.second, static_cast<char*>(to)); });
-}
-
-void bind_state(py::module_& module) {
-  py::classh<OwnedState>(module, "NativeState", py::is_final(),
-                         "An immutable state of a native game.")
-      .def(
-          "__eq__",
-          [](const OwnedState& state, const OwnedState& other) {
-            return state.game().info().name == other.game().info().name &&
-                   state.game().same(state.data(), other.data());
-          },
-          py::is_operator())
-      .def("__hash__", [](const OwnedState& state) { return py::hash(bytes_of(state)); })
-      .def("__repr__", [](const OwnedState& state) { return state.game().render(state.data()); })
-      .def(py::pickle(
-          [](const OwnedState& state) {
-            return py::make_tuple(state.game().info().name, bytes_of(state));
-          },
-          [](const py::tuple& pickled) {
-            return state_from(pickled.cast<std::pair<std::string, std::string>>());
-          }));
-}
-
 }  // namespace
 
+std::shared_ptr<const Game> native_game_named(const std::string& name) {
+  const py::object game = py::module_::import("quickwood.games").attr("load_game")(name);
+  return game.cast<const NativeGame&>().shared();
+}
+
 void bind_native_games(py::module_& module) {
-  bind_state(module);
-  module.def("built_in_games", [] {
+  bind_native_states(module);
+  const auto names_in = [](const std::string& library) {
     py::list names;
-    for (const auto& entry : built_in_games()) names.append(entry.first);
+    for (const auto& entry : games_in(library)) names.append(entry.first);
     return names;
-  });
+  };
+  module.def("built_in_games", [=] { return names_in(""); });
+  module.def("games_in", names_in, "library"_a);
+  module.def("is_loaded", &is_loaded, "library"_a);
 
   using Self = const NativeGame&;
-  const auto make = [](const std::string& name) {
-    return std::make_shared<NativeGame>(built_in(name));
-  };
+  using Keywords = std::map<std::string, std::string>;
   py::classh<NativeGame, BoundGame>(module, "NativeGame", py::is_final(), "A game written in C++.")
-      .def(py::init(make), "name"_a)
-      .def(py::pickle([](Self self) { return self.info().name; }, make))
-      .def("__repr__", [](Self self) { return text("load_game('", self.info().name, "')"); })
+      .def(py::init([](const std::string& name, Keywords keywords, const std::string& library) {
+             return std::make_shared<NativeGame>(make_game(name, std::move(keywords), library));
+           }),
+           "name"_a, "keywords"_a = Keywords{}, "library"_a = "")
+      .def(py::pickle([](Self self) { return self.info().name; },
+                      [](const std::string& name) {
+                        return std::make_shared<NativeGame>(native_game_named(name));
+                      }))
+      .def_property_readonly("built_in", &NativeGame::built_in)
+      .def("__repr__",
+           [](Self self) { return py::str("load_game({!r})").format(self.info().name); })
       .def_property_readonly("name", [](Self self) { return self.info().name; })
       .def_property_readonly("num_actions", [](Self self) { return self.info().num_actions; })
       .def_property_readonly("num_players", [](Self self) { return self.info().num_players; })
@@ -207,9 +193,7 @@ void bind_native_games(py::module_& module) {
             return self.game().render(self.from_python(state)->data());
           },
           "state"_a)
-      .def(
-          "action_name", [](Self, py::handle, Action action) { return text(action); }, "state"_a,
-          "action"_a);
+      .def("action_name", &NativeGame::action_name, "state"_a, "action"_a);
 }
 
 }  // namespace quickwood

@@ -6,8 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "games/registry.hpp"
-#include "games/two_colours.hpp"
+#include "games/boards.hpp"
 
 namespace quickwood {
 namespace {
@@ -43,9 +42,10 @@ class ConnectFour {
   };
 
   ConnectFour() {
-    add_symmetry(info_, std::identity{}, std::identity{});
+    add_symmetry(info_, kRows * kColumns, std::identity{}, std::identity{});
     add_symmetry(
-        info_, [](std::uint32_t cell) { return cell + (kColumns - 1) - (2 * (cell % kColumns)); },
+        info_, kRows * kColumns,
+        [](std::uint32_t cell) { return cell + (kColumns - 1) - (2 * (cell % kColumns)); },
         [](Action column) { return kColumns - 1 - column; });
   }
 
@@ -116,10 +116,10 @@ class ConnectFour {
     return fours != 0;
   }
 
-  GameInfo info_ = board_info("connect-four", kColumns, kRows, kColumns);
+  GameInfo info_ = rivals_info(kColumns, {2, kRows, kColumns});
 };
 
-const bool registered = register_game<ConnectFour>();
+const bool registered = register_game<ConnectFour>("connect-four");
 
 }  // namespace
 }  // namespace quickwood

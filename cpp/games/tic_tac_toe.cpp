@@ -3,8 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "games/registry.hpp"
-#include "games/two_colours.hpp"
+#include "games/boards.hpp"
 
 namespace quickwood {
 namespace {
@@ -17,26 +16,15 @@ class TicTacToe {
     std::uint16_t other = 0;
   };
 
-  TicTacToe() {
-    for (std::uint32_t way = 0; way < 8; ++way) {
-      const auto source = [way](std::uint32_t cell) {
-        const std::uint32_t row = (way & 1U) != 0 ? 2 - (cell / 3) : cell / 3;
-        const std::uint32_t column = (way & 2U) != 0 ? 2 - (cell % 3) : cell % 3;
-        return (way & 4U) != 0 ? (3 * column) + row : (3 * row) + column;
-      };
-      add_symmetry(info_, source, source);
-    }
-  }
+  TicTacToe() { add_square_symmetries(info_, 3); }
 
   const GameInfo& info() const { return info_; }
   static State initial_state() { return {}; }
   static int current_player(const State& state) { return std::popcount(taken(state)) % 2; }
-  static bool is_terminal(const State& state) {
-    return kWins[state.other] || taken(state) == kFull;
-  }
+  static bool is_terminal(const State& state) { return lost(state) || taken(state) == kFull; }
 
   static void legal_actions(const State& state, std::vector<Action>& actions) {
-    for (unsigned free = kFull ^ taken(state); free != 0; free &= free - 1) {
+    for (unsigned free = kFull & ~taken(state); free != 0; free &= free - 1) {
       actions.push_back(static_cast<Action>(std::countr_zero(free)));
     }
   }
@@ -46,9 +34,7 @@ class TicTacToe {
   }
 
   static void returns(const State& state, std::span<double> totals) {
-    const auto loser = static_cast<std::size_t>(current_player(state));
-    totals[loser] = kWins[state.other] ? -1 : 0;
-    totals[1 - loser] = kWins[state.other] ? 1 : 0;
+    award(current_player(state), lost(state) ? -1 : 0, totals);
   }
 
   static void observe(const State& state, std::span<std::byte* const> fields) {
@@ -78,12 +64,13 @@ class TicTacToe {
     return wins;
   }();
 
+  static bool lost(const State& state) { return kWins[state.other & kFull]; }
   static unsigned taken(const State& state) { return state.mover | state.other; }
 
-  GameInfo info_ = board_info("tic-tac-toe", 9, 3, 3);
+  GameInfo info_ = rivals_info(9, {2, 3, 3});
 };
 
-const bool registered = register_game<TicTacToe>();
+const bool registered = register_game<TicTacToe>("tic-tac-toe");
 
 }  // namespace
 }  // namespace quickwood

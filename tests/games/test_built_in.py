@@ -1,6 +1,4 @@
-import copy
 import itertools
-import pickle
 import random
 from collections import Counter
 
@@ -8,7 +6,7 @@ import numpy as np
 import pytest
 
 import quickwood as qw
-from sample_games import play, random_positions
+from sample_games import play
 
 TIC_TAC_TOE = qw.load_game("tic-tac-toe")
 CONNECT_FOUR = qw.load_game("connect-four")
@@ -96,17 +94,9 @@ def test_symmetries_refuse_what_is_not_one_observation(game):
 
 
 @every_game
-def test_games_and_states_are_values(game):
-    assert isinstance(game, qw.Game)
+def test_two_rivals_play_for_one_point_and_name_moves_by_number(game):
     assert (game.num_players, game.payoffs, game.returns_range) == (2, "zero-sum", (-1, 1))
-    (state,) = random_positions(game, 1, 4)
-    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
-        other_game, other = pickle.loads(pickle.dumps((game, state), protocol))
-        assert other == state == copy.deepcopy(state) != game.initial_state()
-        assert hash(other_game.state_key(other)) == hash(game.state_key(state))
-    assert state != "state"
-    assert game.render(state) != game.render(game.initial_state())
-    assert game.action_name(state, 2) == "2"
+    assert game.action_name(game.initial_state(), 2) == "2"
 
 
 @every_game

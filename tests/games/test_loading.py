@@ -3,6 +3,7 @@ import sys
 import pytest
 
 import quickwood as qw
+from quickwood.games import is_built_in
 
 SOURCE = """
 from __future__ import annotations
@@ -45,6 +46,19 @@ def test_a_game_loads_from_a_module():
     [
         ("connect4", ValueError, "did you mean 'connect-four'"),
         ("connect-four(size=9)", ValueError, "no parameters"),
+        ("go(board_size=9)", ValueError, "no parameter 'board_size'; it takes size=19, komi=7.5"),
+        ("go(9)", ValueError, "by name"),
+        ("go(size=1)", ValueError, "size must be an integer from 2 to 19, got 1"),
+        ("go(size=20)", ValueError, "from 2 to 19, got 20"),
+        ("go(size=9.5)", ValueError, "integer.*9.5"),
+        ("go(size='9')", ValueError, "integer.*'9'"),
+        ("go(size=None)", ValueError, "integer.*None"),
+        ("go(size=4294967305)", ValueError, "got 4294967305"),
+        ("go(komi=1e999)", ValueError, "komi must be a number.*inf"),
+        ("go(komi=6.3)", ValueError, "multiple of 0.5, got 6.3"),
+        ("kalah(seeds=True)", ValueError, "seeds must be an integer.*True"),
+        ("othello(size=7)", ValueError, "size must be one of 8, 6, got 7"),
+        ("2048(max_tile=1000)", ValueError, "max_tile must be one of"),
         ("", ValueError, "cannot read"),
         ("my_game.py", ValueError, "names no class"),
         ("missing.py:Game", FileNotFoundError, "missing.py"),
@@ -59,3 +73,29 @@ def test_a_game_loads_from_a_module():
 def test_a_bad_spec_is_explained(spec, error, message):
     with pytest.raises(error, match=message):
         qw.load_game(spec)
+
+
+@pytest.mark.parametrize(
+    ("name", "spellings"),
+    [
+        ("connect-four", [" connect-four() "]),
+        ("othello", ["othello(size=8)"]),
+        ("go", ["go(size=19, komi=7.5)"]),
+        ("go(size=9)", ["go( size = 9 )", "go(komi=7.50, size=0x9)"]),
+        ("go(size=5, komi=0)", ["go(komi=-0.0, size=5)"]),
+        ("go(komi=-7)", ["go(komi=-7.0)"]),
+        ("kalah(pits=4, seeds=3)", ["kalah(seeds=3,pits=4)"]),
+    ],
+)
+def test_a_game_has_one_name_however_it_is_spelled(name, spellings):
+    for spec in (name, *spellings):
+        assert qw.load_game(spec).name == name
+        assert qw.load_game(spec).initial_state() == qw.load_game(name).initial_state()
+        assert is_built_in(spec)
+
+
+@pytest.mark.parametrize(
+    "spec", ["Nim", "go.py:go", "libgo.so:go", "openspiel:go", "gymnasium:go", "go(", "", None]
+)
+def test_no_other_spec_is_built_in(spec):
+    assert not is_built_in(spec)

@@ -1,26 +1,52 @@
 // The interface between a game and the search.
 //
-// A game is a class of rules (see `Rules`). `GameOf<Rules>` turns it into the coarse virtual
-// interface that the search calls, so an indirect call is paid for a simulation, not for a move.
+// A game is a class of rules (see `Rules`) and a call of `register_game`. `GameOf<Rules>` turns it
+// into the coarse virtual interface that the search calls, so an indirect call is paid for a
+// simulation, not for a move.
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <limits>
+#include <locale>
+#include <map>
 #include <memory>
 #include <span>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace quickwood {
+
+// Raise it with any change to the layout or meaning of a type here, or to `Game`'s virtual members.
+constexpr int kInterfaceVersion = 1;
+
+// Strings and containers cross between a game's library and the search, so this must match too.
+constexpr const char* kStandardLibrary =
+#if defined(_LIBCPP_VERSION) && _LIBCPP_ABI_VERSION == 1
+    "libc++"
+#elif defined(_LIBCPP_VERSION)
+    "libc++ with an unstable ABI"
+#elif !_GLIBCXX_USE_CXX11_ABI
+    "libstdc++ with _GLIBCXX_USE_CXX11_ABI=0"
+#else
+    "libstdc++"
+#endif
+#ifdef _GLIBCXX_DEBUG
+    " and _GLIBCXX_DEBUG"
+#endif
+    ;
 
 using Action = std::uint32_t;  // a player's action, or a chance outcome
 
@@ -62,8 +88,9 @@ std::string text(const Parts&... parts) {
   return stream.str();
 }
 
-// A broken contract, and the moves from the root that lead to it.
-struct PositionError : std::runtime_error {
+// A broken contract, and the moves from the root that lead to it. Visible, so that one library
+// catches what another throws.
+struct [[gnu::visibility("default")]] PositionError : std::runtime_error {
   using std::runtime_error::runtime_error;
   void prepend(std::span<const Action> earlier) {
     moves.insert(moves.begin(), earlier.begin(), earlier.end());
@@ -71,7 +98,7 @@ struct PositionError : std::runtime_error {
   std::vector<Action> moves;
 };
 
-struct GameError : PositionError {
+struct [[gnu::visibility("default")]] GameError : PositionError {
   using PositionError::PositionError;
 };
 
@@ -93,7 +120,7 @@ struct Symmetry {
 };
 
 struct GameInfo {
-  std::string name;
+  std::string name = {};  // `register_game` sets it
   std::uint32_t num_actions = 0;
   int num_players = 2;
   Payoffs payoffs = Payoffs::zero_sum;
@@ -149,16 +176,36 @@ class Game {
   virtual void rollout(const void* slot, Position& position, Random& random,
                        std::span<double> gain) const = 0;
   virtual std::string render(const void* slot) const = 0;
+  virtual std::string action_name(const void* /*slot*/, Action action) const {
+    return std::to_string(action);
+  }
+  virtual std::string serialize(const void* /*slot*/) const { throw no_plain_form(); }
+  // Fills the empty slot `to` with a state that was serialized.
+  virtual void deserialize(std::string_view /*bytes*/, void* /*to*/) const {
+    throw no_plain_form();
+  }
+
+ private:
+  GameError no_plain_form() const {
+    return GameError{text("the states of ", info().name,
+                          " cannot be pickled: give its rules serialize() and deserialize()")};
+  }
 };
 
 // A game's rules. Threads share one object. These members are optional:
 //
-//   void observe(const State&, std::span<std::byte* const> fields)
+//   void observe(const State&, std::span<std::byte* const> fields)   writes every byte
 //   void chance_outcomes(const State&, std::vector<Action>&, std::vector<double>&)
 //                                              lists none where any 32-bit seed is an outcome
 //   Action random_action(const State&, Random&)   a faster uniform choice, for rollouts
+//   Action random_outcome(const State&, Random&)  a faster draw from chance_outcomes(), likewise
+//   void random_returns(const State&, Random&, std::span<double>)
+//                  a faster rollout: the returns after uniform choices, up to max_moves of them
 //   std::size_t state_bytes(const State&, const State& parent)   heap memory not shared with parent
 //   std::string render(const State&)
+//   std::string action_name(const State&, Action)
+//   std::string serialize(const State&), State deserialize(std::string_view)
+//                                              to pickle a State that is not trivially copyable
 template <class R>
 concept Rules = requires(const R rules, typename R::State state, std::vector<Action> actions,
                          std::span<double> returns) {
@@ -239,9 +286,16 @@ class GameOf final : public Game {
 
   void rollout(const void* slot, Position& position, Random& random,
                std::span<double> gain) const override {
+    const double discount = info().discount;
+    if constexpr (requires { rules_.random_returns(get(slot), random, gain); }) {
+      if (discount == 1) {
+        rules_.random_returns(get(slot), random, gain);
+        for (std::size_t i = 0; i < gain.size(); ++i) gain[i] -= position.returns[i];
+        return;
+      }
+    }
     State state = get(slot);
     std::ranges::fill(gain, 0.0);
-    const double discount = info().discount;
     const std::uint32_t max_moves = info().max_moves;
     double weight = 1;
     std::vector<Action> played;  // for an error's message, where a move costs enough to hide it
@@ -271,9 +325,34 @@ class GameOf final : public Game {
     return text("a state of ", info().name);
   }
 
+  std::string action_name(const void* slot, Action action) const override {
+    if constexpr (requires { std::string(rules_.action_name(get(slot), action)); }) {
+      return std::string(rules_.action_name(get(slot), action));
+    }
+    return Game::action_name(slot, action);
+  }
+
+  std::string serialize(const void* slot) const override {
+    if constexpr (kSerializes) return rules_.serialize(get(slot));
+    if constexpr (kStored) return Game::serialize(slot);
+    return {static_cast<const char*>(slot), sizeof(State)};
+  }
+
+  void deserialize(std::string_view bytes, void* to) const override {
+    if constexpr (kSerializes) {
+      put(rules_.deserialize(bytes), to);
+    } else if constexpr (kStored) {
+      Game::deserialize(bytes, to);
+    } else {
+      if (bytes.size() != sizeof(State)) fail("these bytes are not a state of ", info().name);
+      std::memcpy(to, bytes.data(), sizeof(State));
+    }
+  }
+
  private:
   static constexpr bool kStored = !std::is_trivially_copyable_v<State>;
   static constexpr bool kHasChance = requires { &R::chance_outcomes; };
+  static constexpr bool kSerializes = requires { &R::serialize, &R::deserialize; };
   static constexpr double kTolerance = 1e-5;  // relative; lets games compute in float32
   static constexpr double kResidue = 1e-9;    // absolute; what sums that cancel may leave
 
@@ -287,6 +366,9 @@ class GameOf final : public Game {
   Action draw(const State& state, Position& position, Random& random, bool listed) const {
     if constexpr (requires { rules_.random_action(state, random); }) {
       if (position.player != kChance) return rules_.random_action(state, random);
+    }
+    if constexpr (requires { rules_.random_outcome(state, random); }) {
+      if (position.player == kChance) return rules_.random_outcome(state, random);
     }
     if (!listed) read_moves(state, position);
     return position.draw(random);
@@ -332,6 +414,10 @@ class GameOf final : public Game {
     auto& probabilities = position.probabilities;
     probabilities.clear();
     rules_.chance_outcomes(state, position.actions, probabilities);
+    if (position.actions.size() != probabilities.size()) {
+      fail("chance_outcomes() gave ", position.actions.size(), " outcomes and ",
+           probabilities.size(), " probabilities");
+    }
     if (position.actions.empty()) return;
     double total = 0;
     std::size_t kept = 0;
@@ -385,5 +471,192 @@ class GameOf final : public Game {
 
   R rules_;
 };
+
+// The keywords of a spec such as "go(size=9)", for a constructor of rules that takes them. It asks
+// for each one with its default. A bad value throws std::invalid_argument.
+class Parameters {
+ public:
+  Parameters() = default;
+  // The values are Python literals.
+  Parameters(std::string game, std::map<std::string, std::string> given)
+      : game_(std::move(game)), given_(std::move(given)) {}
+
+  int integer(const std::string& name, int fallback, int least, int most) {
+    return number(name, fallback, least, most, "an integer");
+  }
+  double real(const std::string& name, double fallback, double least, double most) {
+    return number(name, fallback, least, most, "a number");
+  }
+
+  // One of some integers, booleans or words. The first is the default.
+  template <class T>
+  T choice(const std::string& name, std::initializer_list<T> options) {
+    const std::string fallback = literal(*options.begin());
+    const std::string given = take(name, fallback);
+    std::string listed;
+    for (const T& option : options) {
+      if (literal(option) == given) return keep(name, option, fallback);
+      append(listed, literal(option));
+    }
+    refuse(name, "one of " + listed, given);
+  }
+
+  // The spec, in one form for all its spellings: without defaults, and in the order of asking.
+  // Throws if a keyword was never asked for.
+  std::string spec() const {
+    if (given_.empty()) return changed_.empty() ? game_ : text(game_, '(', changed_, ')');
+    const std::string& name = given_.begin()->first;
+    throw std::invalid_argument(
+        asked_.empty() ? text(game_, " takes no parameters, got '", name, "'")
+                       : text(game_, " has no parameter '", name, "'; it takes ", asked_));
+  }
+
+ private:
+  template <class T>
+  static std::string literal(const T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return value ? "True" : "False";
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      std::array<char, 32> digits{};
+      // Adding 0 turns -0.0 into 0.
+      return {digits.data(), std::to_chars(digits.data(), &digits.back(), value + 0).ptr};
+    } else {
+      return text("'", value, "'");
+    }
+  }
+
+  static void append(std::string& list, const std::string& item) {
+    list += (list.empty() ? "" : ", ") + item;
+  }
+
+  std::string take(const std::string& name, const std::string& fallback) {
+    append(asked_, text(name, '=', fallback));
+    const auto found = given_.extract(name);
+    return found ? found.mapped() : fallback;
+  }
+
+  template <class T>
+  T keep(const std::string& name, T value, const std::string& fallback) {
+    if (literal(value) != fallback) append(changed_, text(name, '=', literal(value)));
+    return value;
+  }
+
+  template <class T>
+  T number(const std::string& name, T fallback, T least, T most, const char* kind) {
+    std::istringstream given(take(name, literal(fallback)));
+    given.imbue(std::locale::classic());
+    T value{};
+    if (!(given >> value) || !given.eof() || value < least || value > most) {
+      refuse(name, text(kind, " from ", literal(least), " to ", literal(most)), given.str());
+    }
+    return keep(name, value, literal(fallback));
+  }
+
+  [[noreturn]] void refuse(const std::string& name, const std::string& wanted,
+                           const std::string& given) const {
+    throw std::invalid_argument(text(game_, ": ", name, " must be ", wanted, ", got ", given));
+  }
+
+  std::string game_;
+  std::map<std::string, std::string> given_;  // and not yet asked for
+  std::string asked_;
+  std::string changed_;
+};
+
+struct GameFactory {
+  std::shared_ptr<const Game> operator()(Parameters parameters = {}) const {
+    return make(parameters);
+  }
+  std::shared_ptr<const Game> (*make)(Parameters&);
+};
+
+using Registry = std::map<std::string, GameFactory>;
+
+// Hidden, so that each library has its own.
+[[gnu::visibility("hidden")]] inline Registry& registered_games() {
+  static Registry games;
+  return games;
+}
+
+// Rules whose name is the spec that made them.
+template <class R>
+class Named : public R {
+ public:
+  explicit Named(Parameters& parameters) : R(made(parameters)), named_(R::info()) {
+    named_.name = parameters.spec();
+    constexpr bool observes = requires(const R rules, const R::State state) {
+      rules.observe(state, std::span<std::byte* const>{});
+    };
+    if (observes == named_.observation.empty()) {
+      throw GameError(text(named_.name, " needs both or neither of info().observation and ",
+                           "observe(const State&, std::span<std::byte* const>) const"));
+    }
+  }
+  const GameInfo& info() const { return named_; }
+
+ private:
+  static R made(Parameters& parameters) {
+    if constexpr (std::is_constructible_v<R, Parameters&>) {
+      return R(parameters);
+    } else {
+      return R();
+    }
+  }
+
+  GameInfo named_;
+};
+
+// A game's file ends with `const bool registered = register_game<ItsRules>("its-name");`.
+template <class R>
+bool register_game(const char* name) noexcept {
+// An assertion for each member says what is missing in fewer lines than a failed concept does.
+#define QUICKWOOD_NEEDS(call, result, declaration)                           \
+  static_assert(                                                             \
+      requires(const R rules, R::State state, std::vector<Action> actions) { \
+        { call } -> std::same_as<result>;                                    \
+      }, "a game needs the public member: " declaration)
+  static_assert(requires { typename R::State; }, "a game needs the public member: struct State");
+  if constexpr (requires { typename R::State; }) {
+    using State = R::State;
+    QUICKWOOD_NEEDS(rules.info(), const GameInfo&, "const GameInfo& info() const");
+    QUICKWOOD_NEEDS(rules.initial_state(), State, "State initial_state() const");
+    QUICKWOOD_NEEDS(rules.is_terminal(state), bool, "bool is_terminal(const State&) const");
+    QUICKWOOD_NEEDS(rules.current_player(state), int, "int current_player(const State&) const");
+    QUICKWOOD_NEEDS(rules.legal_actions(state, actions), void,
+                    "void legal_actions(const State&, std::vector<Action>&) const");
+    QUICKWOOD_NEEDS(rules.play(state, Action{}), void, "void play(State&, Action) const");
+    QUICKWOOD_NEEDS(rules.returns(state, std::span<double>{}), void,
+                    "void returns(const State&, std::span<double>) const");
+    QUICKWOOD_NEEDS(state == state, bool, "bool State::operator==(const State&) const");
+    // Either would compile, and then play no move or list no action.
+    static_assert(
+        !requires(const R rules) { rules.play(std::declval<State>(), Action{}); },
+        "play() must take its State by reference, and change it");
+    static_assert(
+        !requires(const R rules, State state) {
+          rules.legal_actions(state, std::vector<Action>{});
+        }, "legal_actions() must take its vector by reference, and append to it");
+  }
+#undef QUICKWOOD_NEEDS
+  if constexpr (Rules<R>) {
+    registered_games()[name].make = [](Parameters& parameters) -> std::shared_ptr<const Game> {
+      return std::make_shared<const GameOf<Named<R>>>(Named<R>(parameters));
+    };
+  }
+  return true;
+}
+
+// What a game's library exports. The first two are plain C, and are checked before the third.
+extern "C" {
+[[gnu::used, gnu::visibility("default")]] inline int quickwood_interface_version() {
+  return kInterfaceVersion;
+}
+[[gnu::used, gnu::visibility("default")]] inline const char* quickwood_standard_library() {
+  return kStandardLibrary;
+}
+[[gnu::used, gnu::visibility("default")]] inline const Registry* quickwood_games() {
+  return &registered_games();
+}
+}
 
 }  // namespace quickwood
