@@ -1,10 +1,12 @@
 """OpenSpiel's C++ bot, with one rollout a leaf."""
 
+import random
 from collections.abc import Sequence
+from functools import reduce
 
 import pyspiel
 
-from bench.openings import Moves, play
+from bench.openings import Moves
 from bench.timing import Work
 
 _GAME = pyspiel.load_game("connect_four")
@@ -20,9 +22,11 @@ class ConnectFour:
         return state.child(action)
 
 
-def make_bot(*, simulations: int, solve: bool, uct_c: float = 2.0) -> pyspiel.MCTSBot:
+def make_bot(
+    *, simulations: int, solve: bool, uct_c: float = 2.0, game: pyspiel.Game = _GAME
+) -> pyspiel.MCTSBot:
     return pyspiel.MCTSBot(
-        _GAME,
+        game,
         pyspiel.RandomRolloutEvaluator(1, 0),
         uct_c=uct_c,
         max_simulations=simulations,
@@ -36,9 +40,26 @@ def make_bot(*, simulations: int, solve: bool, uct_c: float = 2.0) -> pyspiel.MC
 class Searcher:
     """Searches the roots one at a time with the solver off."""
 
-    def __init__(self, roots: Sequence[Moves], *, simulations: int) -> None:
-        self._states = [play(ConnectFour(), moves) for moves in roots]
-        self._bot = make_bot(simulations=simulations, solve=False)
+    def __init__(
+        self, roots: Sequence[Moves], *, simulations: int, game: str = "connect_four"
+    ) -> None:
+        rules = pyspiel.load_game(game)
+        self._states = [
+            reduce(pyspiel.State.child, moves, rules.new_initial_state()) for moves in roots
+        ]
+        self._bot = make_bot(simulations=simulations, solve=False, game=rules)
 
     def run(self) -> Work:
         return Work(sum(self._bot.mcts_search(state).explore_count for state in self._states))
+
+
+def random_openings(game: str, count: int) -> list[Moves]:
+    """Seeded openings of 4 to 12 moves that leave a player to move."""
+    rng, rules, found = random.Random(0), pyspiel.load_game(game), []
+    while len(found) < count:
+        state, length = rules.new_initial_state(), rng.randint(4, 12)
+        while not state.is_terminal() and (state.move_number() < length or state.is_chance_node()):
+            state.apply_action(rng.choice(state.legal_actions()))
+        if not state.is_terminal():
+            found.append(tuple(state.history()))
+    return found
