@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from functools import reduce
 from typing import Any
 
 try:
@@ -13,11 +14,12 @@ except ModuleNotFoundError as error:
 
 from quickwood.arguments import switch
 from quickwood.errors import GameError
+from quickwood.game import terms_of
 from quickwood.games.openspiel_chance import SampledChance
 from quickwood.games.openspiel_memory import StateSizes
 from quickwood.games.openspiel_names import load_by_name, names_in
 from quickwood.games.openspiel_observations import Observer
-from quickwood.games.openspiel_rollouts import Rollouts
+from quickwood.games.openspiel_rollouts import Playouts, Rollouts
 
 __all__ = ["OpenSpielGame", "Rollouts", "load"]
 
@@ -27,6 +29,9 @@ _PAYOFFS = {_Type.Utility.ZERO_SUM: "zero-sum", _Type.Utility.IDENTICAL: "shared
 # score that 2048 declares counts the merges of one tile only.
 _HIDING = {"python_hangman"}
 _UNBOUNDED = {"2048"}
+# Their states point into the initial state that they descend from, which must never be freed.
+_BORROWING = {"morpion_solitaire"}
+_ancestors: dict[str, Any] = {}
 
 
 def load(text: str) -> "OpenSpielGame":
@@ -72,12 +77,18 @@ class OpenSpielGame:
         self.returns: Callable[[Any], Sequence[float]] = states.returns
         self.chance_outcomes: Callable[[Any], Any] = states.chance_outcomes
         self.copy_state: Callable[[Any], Any] = states.clone
+        if names_in(game) & _BORROWING:
+            self.initial_state = _ancestors.setdefault(self.name, game.new_initial_state()).clone
+            self.copy_state = self._replayed
 
         self._record: Callable[[Any], Hashable] = states.history_str
+        chance = None
         if kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC:
             chance = SampledChance(game)
             self.next_state, self.chance_outcomes = chance.next_state, chance.outcomes
             self._record = chance.record
+        self.playouts = Playouts(terms_of(self), chance)
+        self.playout_rewards = self.playouts.rewards
         self.state_bytes = StateSizes(self.next_state).measure
         has_tensor = kind.provides_observation_tensor or kind.provides_information_state_tensor
         if switch("observations", observations) and has_tensor:
@@ -93,6 +104,9 @@ class OpenSpielGame:
     def action_name(self, state: Any, action: int) -> str:
         name: str = state.action_to_string(state.current_player(), action)
         return name
+
+    def _replayed(self, state: Any) -> Any:
+        return reduce(self.next_state, state.history(), self.initial_state())
 
     def __repr__(self) -> str:
         return f"load_game({self.name!r})"
@@ -113,6 +127,8 @@ def _refusal(game: Any) -> str | None:
         return "it is a mean-field game, whose rewards depend on a whole population's policy"
     if kind.dynamics != _Type.Dynamics.SEQUENTIAL:
         return "it has simultaneous moves, and the search would let one player see another's choice"
+    if "cached_tree" in names_in(game):
+        return "its cache keeps every state, past any cap on memory; load the game inside it"
     if kind.information != _Type.Information.PERFECT_INFORMATION or names_in(game) & _HIDING:
         return "it has hidden information, and the search would see what the player may not"
     if game.num_distinct_actions() < 1:

@@ -1,26 +1,32 @@
 """Chance in the OpenSpiel games that draw from a generator of their own ("sampled stochastic")."""
 
 from collections.abc import Hashable
+from random import Random
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import pyspiel
 
-_SEED = "rng_seed"
+from quickwood.games.openspiel_names import names_in
+
+_TWISTER_WORDS = (624, 625)  # a Mersenne Twister as libc++ and as libstdc++ write it
 
 
 class SampledChance:
     """Makes a chance step follow from a 32-bit seed.
 
-    The generator belongs to the game, and only loading can seed it, so a step is taken in a new
-    copy of the game. It starts from the state before the player's move, since the serialised form
-    of a chance state can lack what that move began. A game with no seed among its parameters, and
-    a chance state that was made elsewhere, draw from the generator as it stands.
+    The generator belongs to the game, and only deserialising a game can set it, so a step is taken
+    in a new copy of the game. It starts from the state before the player's move, since the
+    serialised form of a chance state can lack what that move began. A game that does not serialise
+    its generator, and a chance state that was made elsewhere, draw from it as it stands.
     """
 
     def __init__(self, game: Any) -> None:
-        self._name, self._parameters = game.get_type().short_name, game.get_parameters()
-        self._seedable = _SEED in self._parameters
+        # A game that is written in Python, or that wraps another, cannot be serialised.
+        plain = type(game) is pyspiel.Game and len(names_in(game)) == 1
+        self._rules, _, generator = (game.serialize() if plain else "").rpartition("\n")
+        self._words = len(generator.split())
+        self._seedable = self._words in _TWISTER_WORDS
         # For a chance state: its move number, its parent serialised, and the move between them.
         self._origins: WeakKeyDictionary[Any, tuple[int, str, int]] = WeakKeyDictionary()
 
@@ -47,5 +53,6 @@ class SampledChance:
         return state.serialize() if self._seedable else object()
 
     def _restore(self, serialised: str, seed: int) -> Any:
-        game = pyspiel.load_game(self._name, self._parameters | {_SEED: seed % 2**31})
+        words = Random(seed).getstate()[1][: self._words]  # Python's generator is the same one
+        game = pyspiel.deserialize_game(f"{self._rules}\n{' '.join(map(str, words))}")
         return game.deserialize_state(serialised)

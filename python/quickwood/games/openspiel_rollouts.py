@@ -1,22 +1,63 @@
-"""An evaluator whose random games run inside OpenSpiel, with no call from Python for each move."""
+"""Random games that run inside OpenSpiel, with no call from Python for each move."""
 
+from operator import sub
 from random import Random
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import pyspiel
 
 from quickwood.arguments import integer
 from quickwood.evaluator import Batch
-from quickwood.game import terms_of
+from quickwood.game import Terms
 from quickwood.games.openspiel_chance import SampledChance
 from quickwood.options import seed_from
 
 if TYPE_CHECKING:
     from quickwood.games.openspiel import OpenSpielGame
 
+# A bot reads nothing from its game that one simulation needs, and refuses one with step rewards.
+_ANY_GAME = pyspiel.load_game("tic_tac_toe")
+
+
+def _evaluation(n_rollouts: int, seed: int) -> Any:
+    """A function from a state to a node whose `total_reward` is the mover's mean final return.
+
+    Python cannot call OpenSpiel's evaluator, but a search of one simulation calls it on the root.
+    """
+    evaluator = pyspiel.RandomRolloutEvaluator(n_rollouts, seed)
+    # uct_c, max_simulations, max_memory_mb, solve, seed, verbose: keywords are slower to pass.
+    return pyspiel.MCTSBot(_ANY_GAME, evaluator, 0.0, 1, 1, False, 0, False).mcts_search
+
+
+class Playouts:
+    """OpenSpiel's evaluator is the quicker way, but tells one return. Random bots tell them all."""
+
+    def __init__(self, terms: Terms, chance: SampledChance | None) -> None:
+        self._seats, self._rivals, self._chance = range(terms.num_players), terms.rivals, chance
+        self.needs_bots = chance is not None or terms.num_values > 1
+
+    def rewards(self, state: Any, seed: int) -> list[float]:
+        """Each seat's reward from here on, in the random game that `seed` stands for."""
+        seed %= 2**31
+        if self.needs_bots:
+            return self.rewards_with(self.bots(seed), state, seed)
+        mover = state.current_player()
+        reward: float = _evaluation(1, seed)(state).total_reward - state.returns()[mover]
+        if self._rivals:
+            return [-reward, reward] if mover else [reward, -reward]
+        return [reward] * len(self._seats)
+
+    def bots(self, seed: int) -> list[Any]:
+        return [pyspiel.make_uniform_random_bot(seat, seed ^ (seat + 1)) for seat in self._seats]
+
+    def rewards_with(self, bots: list[Any], state: Any, seed: int) -> list[float]:
+        copy = self._chance.reseeded(state, seed) if self._chance else state.clone()
+        return list(map(sub, pyspiel.evaluate_bots(copy, bots, seed), state.returns()))
+
 
 class Rollouts:
-    """Values a position by the mean reward of `n_rollouts` random games, and has no policy.
+    """An evaluator with no policy, whose value is the mean reward of `n_rollouts` random games.
 
     Args:
         game: the adapter whose states it will be given.
@@ -25,51 +66,32 @@ class Rollouts:
     """
 
     def __init__(self, game: "OpenSpielGame", n_rollouts: int = 1, seed: int | None = None) -> None:
-        if not isinstance(getattr(game, "game", None), pyspiel.Game):
+        if not isinstance(getattr(game, "playouts", None), Playouts):
             raise TypeError(f"game must be an OpenSpielGame, got {game!r}")
-        self.n_rollouts = integer("n_rollouts", n_rollouts, 1, 2**31 - 1)
-        self._random = Random(seed_from(seed))
-        self._returns, self._current_player = game.returns, game.current_player
-        self._seats = range(game.num_players)
-
-        sampled = game.game.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-        self._chance = SampledChance(game.game) if sampled else None
-        self._by_seat = sampled or terms_of(game).num_values > 1
-        self._bots = [pyspiel.make_uniform_random_bot(seat, self._seed()) for seat in self._seats]
-        # Python cannot call the C++ evaluator, but a search of one simulation calls it once, on the
-        # root. The bot reads nothing else from its game, and would refuse one with step rewards.
-        self._search = pyspiel.MCTSBot(
-            pyspiel.load_game("tic_tac_toe"),
-            pyspiel.RandomRolloutEvaluator(self.n_rollouts, self._seed()),
-            uct_c=0,
-            max_simulations=1,
-            max_memory_mb=1,
-            solve=False,
-            seed=0,
-            verbose=False,
-        ).mcts_search
+        self._count = integer("n_rollouts", n_rollouts, 1, 2**31 - 1)
+        self._playouts, self._returns, self._mover = (
+            game.playouts,
+            game.returns,
+            game.current_player,
+        )
+        self._bits = Random(seed_from(seed)).getrandbits
+        self._bots = self._playouts.bots(self._bits(31))
+        self._evaluate = _evaluation(self._count, self._bits(31))
 
     def __call__(self, batch: Batch) -> tuple[None, list[Any]]:
-        if self._by_seat:
-            return None, list(map(self._rewards_by_seat, batch.states))
-        search, returns, mover = self._search, self._returns, self._current_player
+        if self._playouts.needs_bots:
+            return None, list(map(self._values, batch.states))
+        evaluate, returns, mover = self._evaluate, self._returns, self._mover
         return None, [
-            search(state).total_reward - returns(state)[mover(state)] for state in batch.states
+            evaluate(state).total_reward - returns(state)[mover(state)] for state in batch.states
         ]
 
-    def _rewards_by_seat(self, state: Any) -> list[float]:
-        """Starting with the player to move. The C++ evaluator's search reports only theirs."""
-        finals = [self._play_out(state) for _ in range(self.n_rollouts)]
-        rewards = [
-            sum(totals) / self.n_rollouts - so_far
-            for so_far, *totals in zip(self._returns(state), *finals, strict=True)
-        ]
-        mover = self._current_player(state)
+    def _values(self, state: Any) -> list[float]:
+        """One for each seat, starting with the player to move."""
+        play = self._playouts.rewards_with
+        rewards = play(self._bots, state, self._bits(31))
+        if self._count > 1:
+            more = [play(self._bots, state, self._bits(31)) for _ in range(self._count - 1)]
+            rewards = list(map(fmean, zip(rewards, *more, strict=True)))
+        mover = self._mover(state)
         return rewards[mover:] + rewards[:mover]
-
-    def _play_out(self, state: Any) -> Any:
-        copy = self._chance.reseeded(state, self._seed()) if self._chance else state.clone()
-        return pyspiel.evaluate_bots(copy, self._bots, self._seed())
-
-    def _seed(self) -> int:
-        return self._random.getrandbits(31)
