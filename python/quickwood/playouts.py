@@ -7,7 +7,7 @@ from typing import Any
 from quickwood.errors import GameError
 from quickwood.game import CHANCE
 
-_MAX_CHANCE_RUN = 1000  # as in the search
+MAX_CHANCE_RUN = 1000  # as in the search
 
 
 def pick(items: Any, random: Random) -> Any:
@@ -17,7 +17,7 @@ def pick(items: Any, random: Random) -> Any:
 
 def roll(game: Any, state: Any, random: Random) -> Any:
     """Plays chance steps until a player is to move or the game is over, up to a limit."""
-    for _ in range(_MAX_CHANCE_RUN):
+    for _ in range(MAX_CHANCE_RUN):
         if game.is_terminal(state) or game.current_player(state) != CHANCE:
             break
         if not hasattr(game, "chance_outcomes"):

@@ -16,8 +16,8 @@ import numpy as np
 
 from quickwood.errors import GameError
 
-_ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
-_CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
+CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
 _ALLOCATOR_BYTES = 16  # what an allocation takes beyond its object, on average
 _MAX_DEPTH = 100
 _SAMPLES = 8
@@ -40,10 +40,7 @@ class States:
         """An identity that later changes to `state` leave alone, or None if it has none."""
         if self._state_key is not None:
             return (self._state_key(state),)
-        try:
-            return (_frozen(state),)
-        except (_OpaqueError, RecursionError):
-            return None
+        return content_key(state)
 
     def keep(self, state: object) -> tuple[object, Hashable]:
         """A state for a tree that outlives the call, and its key.
@@ -76,6 +73,14 @@ class States:
         return max(self._sizes), min(count // 2, wait)
 
 
+def content_key(state: object) -> Hashable:
+    """A hashable copy of a state that is made of plain values and arrays, or else None."""
+    try:
+        return (_frozen(state),)
+    except (_OpaqueError, RecursionError):
+        return None
+
+
 def _require_hashable(key: Any) -> None:
     """A key that could change in place would later match the wrong tree."""
     try:
@@ -89,7 +94,7 @@ def _require_hashable(key: Any) -> None:
 def _frozen(value: object, depth: int = 0) -> object:
     """A hashable copy. Deep nesting counts as opaque, since it could exhaust a thread's stack."""
     kind = type(value)
-    if isinstance(value, _ATOMS):
+    if isinstance(value, ATOMS):
         return kind, value
     if isinstance(value, np.ndarray) and kind is np.ndarray and not value.dtype.hasobject:
         return kind, value.dtype, value.shape, value.tobytes()
@@ -117,7 +122,7 @@ def _reachable(root: object, seen: set[int]) -> Iterator[object]:
     stack = [root]
     while stack:
         part = stack.pop()
-        if id(part) in seen or isinstance(part, _CODE):
+        if id(part) in seen or isinstance(part, CODE):
             continue
         seen.add(id(part))
         yield part

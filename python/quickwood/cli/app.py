@@ -21,6 +21,9 @@ app = typer.Typer(
 _Game = Annotated[str, typer.Argument(help='"connect-four", or your own as "my_game.py:MyGame".')]
 _Seed = Annotated[int | None, typer.Option(help="Seeds the random numbers.")]
 _Device = Annotated[str, typer.Option(help='"auto", "cpu", "cuda" or any torch device.')]
+_Compile = Annotated[
+    bool, typer.Option("--compile", help="Run a Python game at native speed. It needs Numba.")
+]
 
 
 @app.callback()
@@ -44,9 +47,10 @@ def train(
         str | None, typer.Option(help='"mlp(width=256)", "resnet(channels=64)" or "my_net.py:Net".')
     ] = None,
     device: _Device = "auto",
+    compiled: _Compile = False,
 ) -> None:
     """Learn a game by self-play."""
-    loaded = qw.load_game(game)
+    loaded = _load(game, compiled)
     from quickwood.training.settings import changes_from, parse_overrides
 
     changes = changes_from(config) | parse_overrides(overrides or [])
@@ -74,11 +78,39 @@ def match(
         str | None, typer.Option(help='The runs\' own network, as "my_net.py:Net".')
     ] = None,
     device: _Device = "auto",
+    compiled: _Compile = False,
 ) -> None:
     """Play a match, and print the first player's result."""
-    loaded: Any = qw.load_game(game)
+    loaded = _load(game, compiled)
     seated = [contestant(loaded, text, simulations, seed, network, device) for text in players]
     print(" vs ".join(players), qw.match(loaded, seated, games=games, seed=seed), sep="\n")
+
+
+@app.command()
+def check(
+    game: _Game,
+    seconds: Annotated[float, typer.Option(help="For the rules. More finds rarer faults.")] = 4.0,
+    patience: Annotated[float, typer.Option(help="The seconds that one call may take.")] = 5.0,
+    seed: Annotated[int, typer.Option(help="Chooses the games that are played.")] = 0,
+    compiled: Annotated[
+        bool, typer.Option("--compile", help="Fail unless the game compiles, and try it compiled.")
+    ] = False,
+) -> None:
+    """Look for mistakes in a game, and measure it. Exits with 1 if it has a problem."""
+    report = qw.check(
+        game,
+        seconds=seconds,
+        patience=patience,
+        seed=seed,
+        compiling="require" if compiled else "try",
+    )
+    print(report)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _load(spec: str, compiled: bool) -> Any:
+    game = qw.load_game(spec)
+    return qw.compile(game) if compiled else game
 
 
 def main() -> None:
