@@ -53,12 +53,16 @@ def test_uct_peer(measure, row, roots, simulations):
 def test_built_in_games(measure, peer, spec, theirs, roots, target):
     row = Row(f"UCT 1 x 1,000, {spec}", "sims/s", target)
     roots = openspiel.random_openings(theirs, roots)
-    if peer:
-        measure(row, openspiel.Searcher(roots, simulations=1000, game=theirs).run, peer=peer)
-        return
-    if spec == "kalah":  # OpenSpiel numbers the pits around the board
-        roots = [tuple((pit - 1) % 7 for pit in moves) for moves in roots]
-    measure(row, our_search(spec, roots, 1000))
+    if not peer:
+        if spec == "kalah":  # OpenSpiel numbers the pits around the board
+            roots = [tuple((pit - 1) % 7 for pit in moves) for moves in roots]
+        search = our_search(spec, roots, 1000)
+    elif spec == "2048":
+        peer = "OpenSpiel, playouts alone"
+        search = openspiel.Playouts(roots, simulations=1000, game=theirs).run
+    else:
+        search = openspiel.Searcher(roots, simulations=1000, game=theirs).run
+    measure(row, search, peer=peer)
 
 
 @pytest.fixture(scope="module")

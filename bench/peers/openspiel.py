@@ -44,13 +44,29 @@ class Searcher:
         self, roots: Sequence[Moves], *, simulations: int, game: str = "connect_four"
     ) -> None:
         rules = pyspiel.load_game(game)
-        self._states = [
-            reduce(pyspiel.State.child, moves, rules.new_initial_state()) for moves in roots
-        ]
+        self._states = _replay(rules, roots)
         self._bot = make_bot(simulations=simulations, solve=False, game=rules)
 
     def run(self) -> Work:
         return Work(sum(self._bot.mcts_search(state).explore_count for state in self._states))
+
+
+class Playouts:
+    """A search's rollouts without its tree, in C++: the bot refuses a game with step rewards."""
+
+    def __init__(self, roots: Sequence[Moves], *, simulations: int, game: str) -> None:
+        rules = pyspiel.load_game(game)
+        self._states = _replay(rules, roots) * simulations
+        self._bots = [pyspiel.make_uniform_random_bot(i, 0) for i in range(rules.num_players())]
+
+    def run(self) -> Work:
+        for seed, state in enumerate(self._states):
+            pyspiel.evaluate_bots(state.clone(), self._bots, seed)
+        return Work(len(self._states))
+
+
+def _replay(game: pyspiel.Game, roots: Sequence[Moves]) -> list[pyspiel.State]:
+    return [reduce(pyspiel.State.child, moves, game.new_initial_state()) for moves in roots]
 
 
 def random_openings(game: str, count: int) -> list[Moves]:

@@ -100,6 +100,13 @@ class Kalah {
     award(current_player(state), is_terminal(state) ? lead : 0, totals);
   }
 
+  // Stops once a store holds more than half of the seeds, since the rest changes no result.
+  void random_returns(State state, Random& random, std::span<double> totals) const {
+    while (!is_terminal(state) && std::max(state.mover_store, state.other_store) < levels_)
+      play(state, random_action(state, random));
+    award(current_player(state), state.mover_store - state.other_store, totals);
+  }
+
   // A row has a 1 for each seed, and its last cell takes all that are left.
   void observe(const State& state, std::span<std::byte* const> fields) const {
     std::byte* row = fields[0];

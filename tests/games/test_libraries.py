@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -54,6 +55,19 @@ def test_the_example_has_the_known_openings_of_small_hex(libhex):
     # The short diagonal and the middle row win, and the other four cells lose.
     assert wins == ["c1", "a2", "b2", "c2", "a3"]
     assert game.render(play(game, [2, 3])) == ". . X\n O . .\n  . . ."
+
+
+def test_the_manual_builds_its_game_with_one_line(tmp_path):
+    page = (EXAMPLE.parents[1] / "docs/games.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```$", page, re.DOTALL | re.MULTILINE))
+    (tmp_path / "nim.cpp").write_text(blocks["cpp"])
+    script = blocks["sh"].replace("python ", f"{shlex.quote(sys.executable)} ")
+    subprocess.run(["sh", "-e"], input=script, text=True, cwd=tmp_path, check=True)
+    game = qw.load_game(f"{tmp_path}/libnim.so:nim(stones=7)")
+    # The winner leaves a multiple of four.
+    assert qw.Player(game).act(game.initial_state()) + 1 == 3
+    with pytest.raises(qw.GameError, match="no observation"):
+        game.observation(game.initial_state())
 
 
 def test_a_game_is_named_by_its_library_and_pickles_to_another_process(libhex, monkeypatch):
