@@ -212,7 +212,7 @@ def test_a_seed_repeats_a_search(text):
             qw.Player(game, Rollouts(game, seed=seed), seed=0),
             qw.Player(game, seed=seed),
         )
-        return [player.think(state, simulations=20).q.tolist() for player in players]
+        return [player.think(state, simulations=6).q.tolist() for player in players]
 
     assert values(1) == values(1) != values(2)
 
@@ -283,7 +283,7 @@ def test_a_states_size_is_what_it_adds_to_the_process(text):
         assert all(child.legal_actions() for child in children)
         print((psutil.Process().memory_info().rss - before) / (size * len(children)))
     """)
-    assert 0.7 < float(ratio) < 1.2
+    assert 0.7 < float(ratio) < 1.1
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from statistics import median_low
 from typing import Any
 
-_COPIES = 16
 _CACHED_BLOCKS = 8  # of each size, which the allocator counts as in use while they are free
+_COPIES = 64
+_SLACK = 1 + _CACHED_BLOCKS / _COPIES  # what those blocks can hide
+_HOLDER_BYTES = 128  # pybind11's record of an object, which comes from Python's own allocator
 _TRIALS = 3  # other threads allocate too
 _STAGES_PER_DOUBLING = 4
 
@@ -25,7 +27,8 @@ class StateSizes:
         stage = int(_STAGES_PER_DOUBLING * math.log2(state.move_number() + 4))
         key = stage, min(0, state.current_player())
         if key not in self._sizes:
-            self._sizes[key] = max(0, median_low(self._trial(state) for _ in range(_TRIALS)))
+            size = median_low(self._trial(state) for _ in range(_TRIALS))
+            self._sizes[key] = round(_SLACK * max(0, size)) + _HOLDER_BYTES
         return self._sizes[key]
 
     def _trial(self, state: Any) -> int:
