@@ -52,7 +52,10 @@ class Searcher:
 
 
 class Playouts:
-    """A search's rollouts without its tree, in C++: the bot refuses a game with step rewards."""
+    """A search's rollouts without its tree, in C++: the bot refuses a game with step rewards.
+
+    Each pays for a call from Python, so this may be somewhat slower than a bot would be.
+    """
 
     def __init__(self, roots: Sequence[Moves], *, simulations: int, game: str) -> None:
         rules = pyspiel.load_game(game)

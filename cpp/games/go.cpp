@@ -47,7 +47,7 @@ class History {
 
   bool holds(const Stones& stones) const {
     if ((filter_[word(stones)] & bits(stones)) != bits(stones)) return false;
-    if (std::find(later_.rbegin(), later_.rend(), stones) != later_.rend()) return true;
+    if (std::ranges::find(later_.rbegin(), later_.rend(), stones) != later_.rend()) return true;
     const Step* step = last_;
     while (step != nullptr && step->stones != stones) step = step->earlier.get();
     return step != nullptr;

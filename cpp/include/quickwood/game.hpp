@@ -290,7 +290,11 @@ class GameOf final : public Game {
     if constexpr (requires { rules_.random_returns(get(slot), random, gain); }) {
       if (discount == 1) {
         rules_.random_returns(get(slot), random, gain);
-        for (std::size_t i = 0; i < gain.size(); ++i) gain[i] -= position.returns[i];
+        for (std::size_t i = 0; i < gain.size(); ++i) {
+          if (!std::isfinite(gain[i]))
+            fail("random_returns() gave ", gain[i], ", which is not finite");
+          gain[i] -= position.returns[i];
+        }
         return;
       }
     }
@@ -344,7 +348,8 @@ class GameOf final : public Game {
     } else if constexpr (kStored) {
       Game::deserialize(bytes, to);
     } else {
-      if (bytes.size() != sizeof(State)) fail("these bytes are not a state of ", info().name);
+      if (bytes.size() != sizeof(State))
+        fail("these bytes are not a state of ", info().name.c_str());
       std::memcpy(to, bytes.data(), sizeof(State));
     }
   }
