@@ -24,7 +24,8 @@ class SampledChance:
     def __init__(self, game: Any) -> None:
         # A game that is written in Python, or that wraps another, cannot be serialised.
         plain = type(game) is pyspiel.Game and len(names_in(game)) == 1
-        self._rules, _, generator = (game.serialize() if plain else "").rpartition("\n")
+        serialised: str = game.serialize() if plain else ""
+        self._rules, _, generator = serialised.rpartition("\n")
         self._words = len(generator.split())
         self._seedable = self._words in _TWISTER_WORDS
         # For a chance state: its move number, its parent serialised, and the move between them.
