@@ -1,19 +1,16 @@
 """What `quickwood train` reaches on its default settings."""
 
 import json
-import re
 import shutil
-import subprocess
-import sys
 import time
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 import quickwood as qw
 from bench.pons import mean_figure, mistake_rates
 from bench.scoreboard import Figure, Row
+from bench.training import peak_memory, reports_of, start_training
 
 MISTAKES = {10: 1.7, 60: 0.85}
 POINTS = 10  # on the learning curve
@@ -21,26 +18,6 @@ POINTS = 10  # on the learning curve
 
 def ceiling(workload, unit, target):
     return Row(workload, unit, target, relative=False, lower_is_better=True)
-
-
-def start_training(game, run, *options):
-    command = [sys.executable, "-m", "quickwood", "train", game, "--run", run, *options]
-    return subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-
-
-def peak_memory(process):
-    """In KiB. The system's own count at exit would start from this process's size."""
-    status, peak = Path(f"/proc/{process.pid}/status"), 0
-    while process.poll() is None:
-        found = re.search(r"VmHWM:\s*(\d+)", status.read_text())
-        peak = int(found[1]) if found else peak
-        time.sleep(0.05)
-    assert process.returncode == 0
-    return peak
-
-
-def reports_of(run):
-    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
 def pons_mistakes(run, pons_folder):
