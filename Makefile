@@ -19,7 +19,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # Folders are listed too, so that deleting a file counts as a change.
 PACKAGE := pyproject.toml CMakeLists.txt \
 	$(shell find cpp python -name __pycache__ -prune -o -name '.*' -prune -o -print)
-CPP := $(shell find cpp tests/cpp -name '*.[ch]pp')
+CPP := $(shell find cpp examples tests -name '*.[ch]pp')
 SANITIZERS := address thread
 
 .PHONY: demo test lint format sanitize bench clean $(SANITIZERS:%=sanitize-%)

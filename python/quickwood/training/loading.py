@@ -7,10 +7,9 @@ from typing import Any, Unpack
 import torch
 from torch import nn
 
-from quickwood import _core
 from quickwood.errors import RunError
 from quickwood.game import Game, name_of
-from quickwood.games import load_game
+from quickwood.games import is_built_in, load_game
 from quickwood.nn import TorchEvaluator
 from quickwood.options import Options
 from quickwood.player import Player
@@ -45,7 +44,7 @@ def load_player(
     manifest = read_manifest(folder)
     if game is None:
         name = manifest["game"]["name"]
-        if not manifest["game"]["built_in"] or name not in _core.built_in_games():
+        if not manifest["game"]["built_in"] or not is_built_in(name):
             raise RunError(f"{folder} was trained on your own game, {name}: pass it as game=")
         game = name
     game = load_game(game) if isinstance(game, str) else game

@@ -77,7 +77,7 @@ def survey_game(game: Any) -> Survey:
     observations = [seen.observation for seen in decisions if seen.observation is not None]
     record: dict[str, Any] = {
         "name": name_of(game),
-        "built_in": isinstance(game, _core.NativeGame),
+        "built_in": isinstance(game, _core.NativeGame) and game.built_in,
         "terms": _terms_record(terms),
         "observation": {
             name: {"shape": list(array.shape), "dtype": array.dtype.name}
