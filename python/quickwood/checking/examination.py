@@ -49,7 +49,7 @@ class Examination:
     ) -> None:
         self.watch = Watch(game, patience)
         self.faults: list[Fault] = []
-        self._seed = seed
+        self._seed, self._positions = seed, 0
         self._optional = optional_methods(game, optional)
         self._reader = Reader(self.watch, self._optional)
         self._inspector = Inspector(self.watch, self._optional)
@@ -58,6 +58,7 @@ class Examination:
 
     def run(self, seconds: float, positions: int, most_faults: int = 8) -> None:
         walker, left = Walker(self._inspector, self.census, self._seed), seconds
+        self._positions = positions
 
         def walk() -> None:
             while self.census.positions < positions and not (
@@ -146,10 +147,12 @@ class Examination:
     def _sweep_for(self, fault: Fault, seconds: float) -> Fault:
         """The same fault by other moves, if the sweep comes to one that is nearer."""
         reader = self._inspector if fault.kind in ("changes", "varies") else self._reader
-        walker = Walker(reader, Census(reader.terms), self._seed)
+        walker = Walker(reader, census := Census(reader.terms), self._seed)
 
         def sweep() -> None:
             while not walker.swept and walker.depth < len(fault.moves) - 1:
+                if census.positions > self._positions // 8:
+                    break
                 walker.sweep()
 
         found = self._attempt(sweep, seconds)
