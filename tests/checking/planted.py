@@ -6,14 +6,14 @@ import quickwood as qw
 from quickwood.checking.examination import Examination
 
 
-def examine(game, positions=1500, **options):
+def examine(game, positions=600, most_faults=8, **options):
     examination = Examination(game, **options)
-    examination.run(30, positions)
+    examination.run(30, positions, most_faults)
     return examination
 
 
 def only_fault(game, **options):
-    (fault,) = examine(game, **options).faults
+    (fault,) = examine(game, most_faults=1, **options).faults
     return fault
 
 

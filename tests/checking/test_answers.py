@@ -93,7 +93,9 @@ def test_an_exception_is_a_problem_with_its_line(method):
 
 
 def test_one_position_of_many_is_found():
-    fault = only_fault(with_fault("legal_actions", (1, 2, 0, 0, 2, 1).__eq__, lambda _: []))
+    fault = only_fault(
+        with_fault("legal_actions", (1, 2, 0, 0, 2, 1).__eq__, lambda _: []), positions=1500
+    )
     assert fault.moves == (1, 2, 0, 0, 2, 1)
 
 

@@ -40,14 +40,14 @@ def test_a_query_that_changes_the_state_on_a_rare_branch(wrapping, method):
 
     def meddling(state):
         answer = sound(state)
-        if game.heaps(state) == [0, 5, 1]:
+        if game.heaps(state) == [0, 3, 1]:
             game.cells(state)[2] = 2
         return answer
 
     setattr(game, method, meddling)
-    fault = only_fault(game, positions=4000)
+    fault = only_fault(game)
     assert fault.method == method
-    assert sorted(fault.moves) == [1, 1, 1, 1, 1, 2]
+    assert sorted(fault.moves) == [1, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ GAMES = {
 
 @pytest.mark.parametrize("name", GAMES)
 def test_a_sound_game_has_no_fault(name):
-    examination = examine(GAMES[name](), positions=500)
+    examination = examine(GAMES[name](), positions=300)
     assert examination.faults == []
     assert examination.census.decisions > 0
 

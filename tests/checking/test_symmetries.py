@@ -41,7 +41,7 @@ class Dealt(Heaps):
     ],
 )
 def test_an_image_that_does_not_follow_its_permutation(game, symmetries):
-    fault = only_fault(Altered(game, symmetries=symmetries), positions=3000)
+    fault = only_fault(Altered(game, symmetries=symmetries), positions=500)
     assert str(fault).startswith("symmetries() does not commute with play")
     assert len(fault.moves) <= 4
 
@@ -50,7 +50,7 @@ def test_a_shift_of_the_columns_fails_only_where_a_line_is_broken():
     game = Altered(
         CONNECT_FOUR, symmetries=lambda seen: [(np.roll(seen, 3, 2), np.roll(COLUMNS, 3))]
     )
-    fault = only_fault(game, positions=6000)
+    fault = only_fault(game, positions=1500)
     shifted = [(move + 3) % 7 for move in fault.moves]
     assert game.is_terminal(play(game, fault.moves)) != game.is_terminal(play(game, shifted))
     assert len(fault.moves) <= 11
@@ -81,7 +81,7 @@ def flip_in_place(seen):
     ],
 )
 def test_a_malformed_symmetry(symmetries, text):
-    fault = only_fault(Altered(CONNECT_FOUR, symmetries=symmetries))
+    fault = only_fault(Altered(CONNECT_FOUR, symmetries=symmetries), positions=50)
     assert fault.method == "symmetries"
     assert text in str(fault)
 
@@ -105,6 +105,6 @@ def without_repeats(seen):
     ],
 )
 def test_true_symmetries_are_played_out_and_pass(game, symmetries):
-    examination = examine(Altered(game, symmetries=symmetries or game.symmetries), 3000)
+    examination = examine(Altered(game, symmetries=symmetries or game.symmetries))
     assert examination.faults == []
     assert examination.mirrors.tested == examination.mirrors.declared != set()

@@ -58,7 +58,7 @@ class Snapshot:
                     return place
             elif now.keys() != before.keys() or not all(map(is_, now.values(), before.values())):
                 lazy = _is_object(value) and not self._private
-                may_grow = _is_object(value) or (
+                may_grow = lazy or (
                     isinstance(value, dict) and (held or hasattr(value, "__missing__"))
                 )
                 for key in before if may_grow else before | now:

@@ -57,10 +57,10 @@ class Examination:
         self.mirrors = Mirrors(self._reader, self.census, seed)
 
     def run(self, seconds: float, positions: int, most_faults: int = 8) -> None:
-        walker, left = Walker(self._inspector, self.census, self._seed), seconds
-        self._positions = positions
+        self._positions, left = positions, seconds
 
         def walk() -> None:
+            walker = Walker(self._inspector, self.census, self._seed)
             while self.census.positions < positions and not (
                 walker.swept and self.census.games * _POSITIONS_A_GAME >= positions
             ):

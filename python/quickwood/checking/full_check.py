@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from statistics import fmean
-from time import perf_counter
 from typing import Any, Literal, TypeVar
 
 import quickwood
@@ -22,9 +21,11 @@ from quickwood.options import seed_from
 _Result = TypeVar("_Result")
 
 _POSITIONS_A_SECOND = 10_000  # more than a Python game gets through, so only the clock limits that
-_REHEARSAL, _SEARCH, _SPEED, _LEARNING = 0.3, 0.15, 0.1, 0.4  # shares of `seconds`
-_SETUP_SECONDS = 2.5  # that a training run may take to get to know a game
-_REST_SECONDS = 13.0  # for all that follows the examination
+_REHEARSAL, _SEARCH, _SPEED = 0.3, 0.15, 0.08  # shares of `seconds`
+_PLAY_SECONDS = 2.0  # at most, for search and for self-play
+_LEARNING_SECONDS = 12.0  # at most; loading torch's optimiser is much of it
+_COMPILE_SECONDS = 8.0
+_SLOWEST_STEP = 0.05  # seconds for one call of each method
 _MOST_ACTIONS = 100_000  # that a network in the trial has outputs for
 
 
@@ -90,7 +91,7 @@ def _describe(examination: Examination, report: CheckReport) -> None:
 
 
 class _Trial:
-    """Each stage ends in its own time, and all of them in `_REST_SECONDS`."""
+    """The stages that follow the examination. One that runs out of time says so, and no more."""
 
     def __init__(
         self, examination: Examination, terms: Terms, report: CheckReport, seconds: float
@@ -98,10 +99,12 @@ class _Trial:
         self._watch, self._game = examination.watch, examination.watch.game
         self._terms, self._report, self._seconds = terms, report, seconds
         self._figures, self._stages = report.figures, report.figures.stages
-        self._end = perf_counter() + _REST_SECONDS * max(1, seconds / 4)
+        times = report.figures.method_seconds.items()
+        once = ("initial_state", "render", "action_name", "symmetries")
+        self._step_seconds = 1e-6 + sum(each for method, each in times if method not in once)
 
     def run(self, compiling: str) -> None:
-        self._play("search", partial(trial.try_search, seconds=_SEARCH * self._seconds))
+        self._play("search", partial(trial.try_search, seconds=min(1, _SEARCH * self._seconds)))
         self._play("self-play", trial.try_self_play)
         width, stored = fmean(self._figures.widths or [1]), native_form(self._game) is None
         self._figures.position_bytes = self._within(
@@ -114,48 +117,50 @@ class _Trial:
         if compiling == "try":
             self._compile(speed, required=False)
 
-    def _play(self, stage: str, job: Callable[[Any], str], seconds: float = 0) -> None:
-        """Shortens the games of a slow game, so that a few of them fit."""
-        seconds = seconds or max(1, 0.3 * self._seconds)
-        step = sum(self._figures.method_seconds.values())
-        traced = trial.Traced(self._watch, self._terms, max(2, int((seconds / step / 64) ** 0.5)))
-        done = self._within(seconds, partial(traced.attempt, job), watched=True)
-        self._stages[stage] = done or "not finished in the time: the game is too slow"
+    def _play(self, stage: str, job: Callable[[Any], str], seconds: float = _PLAY_SECONDS) -> None:
+        self._stages[stage] = self._traced(job, seconds) or "not finished in the time"
+
+    def _traced(self, job: Callable[[Any], _Result], seconds: float) -> _Result | None:
+        """A slow game is cut short, so that its rollouts fit: their cost is the length squared."""
+        moves = max(2, int((_PLAY_SECONDS / 64 / self._step_seconds) ** 0.5))
+        traced = trial.Traced(self._watch, self._terms, moves)
+        return self._within(seconds, partial(traced.attempt, job), watched=True)
 
     def _speed(self, game: Any) -> float | None:
-        seconds = _SPEED * self._seconds
+        seconds = min(1, _SPEED * self._seconds)
         return self._within(seconds + 1, partial(trial.search_speed, game, seconds))
 
     def _learn(self, game: Any) -> None:
         if getattr(game, "observation", None) is None:
             self._stages["learning"] = "not tried: it needs observation(state)"
             return
+        if self._step_seconds > _SLOWEST_STEP:
+            self._stages["learning"] = "not tried: the game is too slow to learn from in seconds"
+            return
         learning = import_module("quickwood.checking.learning")
-        job = partial(learning.try_learning, seconds=_LEARNING * self._seconds)
-        seconds = _SETUP_SECONDS + 1 + _LEARNING * self._seconds
-        try:
-            self._figures.training_bytes = self._within(
-                _SETUP_SECONDS,
-                partial(learning.training_bytes, game, self._figures.position_bytes or 0),
-            )
+
+        def job(played: Any) -> str:
+            size = self._figures.position_bytes or 0
+            self._figures.training_bytes = learning.training_bytes(played, size)
             if self._terms.num_actions > _MOST_ACTIONS:
-                self._stages["learning"] = "not tried: a network for so many actions takes too long"
-            elif native_form(game) is None:
-                self._play("learning", job, seconds)
+                return "not tried: a network for so many actions takes too long to build"
+            return str(learning.try_learning(played, _LEARNING_SECONDS / 3))
+
+        try:
+            if native_form(game) is None:
+                self._play("learning", job, _LEARNING_SECONDS)
             else:
-                self._stages["learning"] = (
-                    self._within(seconds, partial(job, game)) or "not finished in the time"
-                )
+                done = self._within(2 * _LEARNING_SECONDS, partial(job, game))
+                self._stages["learning"] = done or "not finished in the time"
         except RunError as error:
-            self._stages["learning"] = "failed"
-            self._report.warnings.append(Finding.of("", f"training stopped: {error}"))
+            self._report.problems.append(Finding.of("", f"training stopped: {error}"))
 
     def _compile(self, plain_speed: float | None, required: bool) -> Any:
         """The compiled game, if there is one."""
         if native_form(self._game) is not None:
             self._stages["compiled"] = "not needed: the game is native"
             return None
-        seconds = float("inf") if required else self._end - perf_counter()
+        seconds = float("inf") if required else _COMPILE_SECONDS
         try:
             compiled = self._within(seconds, lambda: quickwood.compile(self._game))
         except (CompileError, ImportError) as error:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count, pairwise
 from random import Random
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 from quickwood.checking.answers import read_observation
 from quickwood.checking.report import counted
@@ -17,6 +17,8 @@ from quickwood.searching import search
 from quickwood.self_playing import self_play
 from quickwood.states import States
 
+_Result = TypeVar("_Result")
+
 _METHODS = ("current_player", "legal_actions", "is_terminal", "returns", "chance_outcomes")
 _LONGEST = 200  # moves of a game in the trial
 _GAMES = 4
@@ -26,9 +28,10 @@ _NODE_BYTES, _MOVE_BYTES = 64, 8
 class Traced:
     """The watched game, whose states also hold their moves, so that any fault can name them."""
 
-    def __init__(self, watch: Watch, terms: Terms, max_moves: int = _LONGEST) -> None:
+    def __init__(self, watch: Watch, terms: Terms, max_moves: int) -> None:
         vars(self).update(vars(terms), name=name_of(watch.game))
-        self.max_moves = min(terms.max_moves, max_moves)
+        self.max_moves = min(terms.max_moves, max_moves, _LONGEST)
+        self.training_settings = getattr(watch.game, "training_settings", None)
         self._watch = watch
         self._last: tuple[str, Moves] = "", ()
         for method in (*_METHODS, "observation"):
@@ -47,7 +50,7 @@ class Traced:
     def state_key(self, state: tuple[Any, Moves]) -> Moves:
         return state[1]
 
-    def attempt(self, job: Callable[[Any], str]) -> str:
+    def attempt(self, job: Callable[[Any], _Result]) -> _Result:
         """The search judges each answer as it gets it, so its complaint is about the last one."""
         try:
             return job(self)
