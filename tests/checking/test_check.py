@@ -26,7 +26,7 @@ def test_a_sound_game_is_measured_searched_and_learnt(tmp_path, monkeypatch):
     assert (set(figures.lengths), set(figures.widths)) == ({12}, {3})
     assert 100 < figures.position_bytes < 1000
     assert 32 << 20 < figures.training_bytes < 1 << 30
-    assert figures.stages["self-play"] == "4 games, 48 positions"
+    assert figures.stages["self-play"] == "played 4 games, 48 positions"
     assert " steps on " in figures.stages["learning"]
     for text in "12.0 moves on average", "seat 1: mean return -", "next_state", "OK: 0 problems":
         assert text in str(report)

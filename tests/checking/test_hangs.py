@@ -1,5 +1,6 @@
 """A method that never returns is reported, and the caller goes on."""
 
+import ctypes
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -76,3 +77,14 @@ def test_a_loop_that_holds_the_gil_is_reported_and_the_program_ends():
             print(problem.method, problem.moves)
     """
     assert run_program(program).splitlines() == ["legal_actions [0, 0, 0]"] * 2
+
+
+def test_a_crash_in_a_native_game_is_reported():
+    native = qw.load_game("tic-tac-toe")
+
+    def crash(state, action):
+        return ctypes.string_at(0) if action == 4 else native.next_state(state, action)
+
+    (problem,) = qw.check(Altered(native, _native_form=native, next_state=crash)).problems
+    assert problem.startswith("next_state() crashed the process with SIGSEGV")
+    assert problem.moves[-1] == 4

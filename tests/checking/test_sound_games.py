@@ -129,3 +129,10 @@ def test_a_slow_game_is_neither_a_hang_nor_a_long_wait():
     assert (report.problems, report.warnings) == ([], [])
     assert "no whole game" in str(report)
     assert time.perf_counter() - start < 20
+
+
+def test_a_huge_action_space_gets_its_memory_figure_and_no_network():
+    report = qw.check(GAMES["huge action space"](), seconds=0.2)
+    assert report.problems == []
+    assert report.figures.training_bytes > 4 * 2**32
+    assert report.figures.stages["learning"].startswith("not tried")

@@ -52,7 +52,7 @@ def try_learning(game: Any, seconds: float) -> str:
         report = json.loads(Path(folder, "metrics.jsonl").read_text().splitlines()[-1])
     if not report["steps"]:
         return "no game ended in the time, so nothing was learnt"
-    return f"{counted(report['steps'], 'step')} on {counted(report['positions'], 'position')}"
+    return f"took {counted(report['steps'], 'step')} on {counted(report['positions'], 'position')}"
 
 
 @_one_thread()

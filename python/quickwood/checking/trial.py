@@ -70,12 +70,13 @@ class Traced:
 def try_search(game: Any, seconds: float) -> str:
     (analysis,) = search(game, [first_decision(game)], seconds=seconds, simulations=20_000, seed=0)
     proof = "" if analysis.proven is None else f", which prove the value {analysis.proven:.4g}"
-    return f"{counted(analysis.simulations, 'simulation')}{proof}"
+    return f"ran {counted(analysis.simulations, 'simulation')}{proof}"
 
 
 def try_self_play(game: Any) -> str:
     episodes = list(self_play(game, games=_GAMES, simulations=4, seed=0))
-    return f"{counted(len(episodes), 'game')}, {counted(sum(map(len, episodes)), 'position')}"
+    positions = sum(map(len, episodes))
+    return f"played {counted(len(episodes), 'game')}, {counted(positions, 'position')}"
 
 
 def search_speed(game: Any, seconds: float) -> float:

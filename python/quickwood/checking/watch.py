@@ -10,6 +10,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -91,10 +92,11 @@ class Watch:
         outcome: futures.Future[object] = futures.Future()
 
         def work() -> None:
-            try:
-                outcome.set_result(job())
-            except BaseException as error:
-                outcome.set_exception(error)
+            with suppress(OutOfTime):  # an interruption may land anywhere
+                try:
+                    outcome.set_result(job())
+                except BaseException as error:
+                    outcome.set_exception(error)
 
         thread = self._thread = threading.Thread(
             target=contextvars.copy_context().run, args=[work], name="quickwood-check", daemon=True
@@ -152,7 +154,7 @@ def _own_line(stack: traceback.StackSummary) -> str:
 def _interrupt(thread: threading.Thread, outcome: futures.Future[object]) -> None:
     """Ends a loop in Python. A thread that waits for something is left waiting."""
     for _ in range(10):
-        if outcome.done() or thread.ident is None:
+        if outcome.done() or not (thread.ident and thread.is_alive()):
             return
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
             ctypes.c_ulong(thread.ident), ctypes.py_object(OutOfTime)

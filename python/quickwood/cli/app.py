@@ -97,6 +97,8 @@ def check(
     ] = False,
 ) -> None:
     """Look for mistakes in a game, and measure it. Exits with 1 if it has a problem."""
+    if sys.stderr.isatty():
+        print("Checking; this takes up to 20 seconds on most games.\n", file=sys.stderr)
     report = qw.check(
         game,
         seconds=seconds,
