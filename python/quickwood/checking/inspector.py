@@ -166,7 +166,7 @@ class Inspector(Reader):
     def _meddler(self, method: str, position: Position, moves: Moves) -> str | None:
         """The first method whose call changes the answer of `method` on a fresh copy."""
         self.watch.deadline = perf_counter() + _BLAME_SECONDS
-        calls = [(other, ()) for other in position.answers if other != method]
+        calls: list[tuple[str, Moves]] = [(each, ()) for each in position.answers if each != method]
         calls += [(other, ()) for other in sorted(self.optional & {"render", "state_key"})]
         calls += [("next_state", (move,)) for move in moves[len(position.moves) :][:1]]
         with suppress(OutOfTime, Fault):

@@ -169,7 +169,7 @@ def _count(images: list[Image], permutation: NDArray[np.int64]) -> int:
 
 def _rewards(before: Position, now: Position) -> NDArray[np.float64]:
     """Starting with the mover's."""
-    gains = np.subtract(now.answers["returns"], before.answers["returns"])
+    gains: NDArray[np.float64] = np.subtract(now.answers["returns"], before.answers["returns"])
     return np.roll(gains, -(before.player or 0))
 
 
