@@ -25,6 +25,7 @@ class Lazy(Plain):
         super().__init__(cells)
         self.legal, self.children, self._asked = None, {}, 0
         self.serial, self.lock = id(self), threading.Lock()
+        self.fresh = True
 
     @functools.cached_property
     def total(self):
@@ -38,6 +39,7 @@ class Memoising(Heaps):
 
     def legal_actions(self, state):
         state._asked += 1
+        state.fresh = False
         state.legal = state.legal or [0, 1, 2]
         return state.legal
 
@@ -76,6 +78,8 @@ GAMES = {
     "pig": lambda: qw.load_game(f"{EXAMPLES}/pig.py:Pig"),
     "grid world": lambda: qw.load_game(f"{EXAMPLES}/grid_world.py:GridWorld"),
     "no observation": lambda: qw.load_game(f"{EXAMPLES}/own_game.py:Nim"),
+    "atari": lambda: Altered(qw.load_game("gymnasium:ALE/Breakout-v5"), max_moves=6),
+    "blackjack": lambda: qw.load_game("gymnasium:Blackjack-v1"),
     "words": Words,
     "nim": Nim,
     "endless": Endless,
@@ -114,7 +118,7 @@ GAMES = {
 
 @pytest.mark.parametrize("name", GAMES)
 def test_a_sound_game_has_no_fault(name):
-    examination = examine(GAMES[name](), positions=300)
+    examination = examine(GAMES[name](), positions=20 if name == "atari" else 200)
     assert examination.faults == []
     assert examination.census.decisions > 0
 

@@ -70,7 +70,7 @@ class Census:
         self.decisions += bool(position.legal)
         here = Sighting(position.moves, position.player, position.legal)
         self._room -= len(here.moves) + len(here.legal)
-        if position.key is not None:
+        if position.key is not None and position.legal:  # only such a state can be a root
             there = self._by_key.get(position.key, here)
             if there[1:] != here[1:]:
                 raise Fault(

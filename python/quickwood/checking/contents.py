@@ -1,7 +1,7 @@
 """Looks inside states, to name the place at which one changed or two differ.
 
-What could be a cache is passed over: private attributes, an attribute that is new or was None, and
-new keys of a dict that an object holds. A change there counts only if an answer changes with it.
+What could be a cache is passed over: private attributes, flags, an attribute that is new or None,
+and new keys of a dict that an object holds. A change there counts only if an answer changes too.
 """
 
 import array
@@ -53,16 +53,12 @@ class Snapshot:
         for value, place, held, before in self._copies:
             now = _content(value, self._private)
             if not (isinstance(before, dict) and isinstance(now, dict)):
-                grew = held and isinstance(value, dict)
-                if now != before and not grew:
+                if now != before and not _may_grow(value, held):
                     return place
             elif now.keys() != before.keys() or not all(map(is_, now.values(), before.values())):
                 lazy = _is_object(value) and not self._private
-                may_grow = lazy or (
-                    isinstance(value, dict) and (held or hasattr(value, "__missing__"))
-                )
-                for key in before if may_grow else before | now:
-                    if lazy and (before[key] is None or now.get(key) is None):
+                for key in before if lazy or _may_grow(value, held) else before | now:
+                    if lazy and _is_lazy(before[key], now.get(key)):
                         continue
                     if key not in before or key not in now or difference(before[key], now[key]):
                         return _inside(place, value, key)
@@ -71,9 +67,9 @@ class Snapshot:
 
 def difference(first: object, second: object, room: int = 256) -> tuple[str, bool] | None:
     """A place at which two states differ, and whether it is reached through plain values only."""
-    queue = deque([(first, second, "state", True)])
+    queue = deque([(first, second, "state", True, False)])
     while queue and (room := room - 1):
-        one, other, place, plain = queue.popleft()
+        one, other, place, plain, held = queue.popleft()
         if isinstance(one, ATOMS) and isinstance(other, ATOMS):
             if one != other and (one == one or other == other):  # NaN is the same as NaN
                 return place, plain
@@ -83,13 +79,24 @@ def difference(first: object, second: object, room: int = 256) -> tuple[str, boo
             if mine != theirs:
                 return place, plain
             continue
-        plain = plain and (dataclasses.is_dataclass(one) or not _is_object(one))
-        if mine.keys() != theirs.keys() and not _is_object(one):
+        is_object = _is_object(one)
+        plain = plain and (dataclasses.is_dataclass(one) or not is_object)
+        if mine.keys() != theirs.keys() and not (is_object or _may_grow(one, held)):
             return place, plain
         for key, part in mine.items():
-            if part is not (twin := theirs.get(key, part)):
-                queue.append((part, twin, _inside(place, one, key), plain))
+            twin = theirs.get(key, part)
+            if part is not twin and not (is_object and _is_lazy(part, twin)):
+                queue.append((part, twin, _inside(place, one, key), plain, held or is_object))
     return None
+
+
+def _is_lazy(one: object, other: object) -> bool:
+    """Whether two values of an attribute could be a cache's, before and after it is filled."""
+    return one is None or other is None or type(one) is bool
+
+
+def _may_grow(value: object, held: bool) -> bool:
+    return isinstance(value, dict) and (held or hasattr(value, "__missing__"))
 
 
 def _content(value: Any, private: bool) -> Any:
