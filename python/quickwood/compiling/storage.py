@@ -1,0 +1,132 @@
+"""How a `Seq` lies in memory, and how an array is made."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl, lower_builtin
+from numba.np.arrayobj import populate_array
+
+from quickwood.compiling.kinds import POINTER, WORD, Cursor, Never, Seq, Type
+from quickwood.compiling.operations import Code, Value
+
+_HEADER = ir.LiteralStructType([WORD, WORD, POINTER])
+_LENGTH, _CAPACITY, _ITEMS = range(3)
+_MOST_ITEMS = 2**32
+
+
+class Cells:
+    """The items of a `Seq`. Indices are not checked."""
+
+    def __init__(self, code: Code, item: Type, pointer: Any) -> None:
+        self._code, self._builder = code, code.builder
+        self._item, self.pointer = item, pointer
+        self._form = code.context.get_value_type(item)
+
+    @staticmethod
+    def of(code: Code, value: Value) -> "Cells":
+        return Cells(code, value.type.item, value.ir)
+
+    @staticmethod
+    def make(code: Code, item: Type, length: Any) -> "Cells":
+        cells = Cells(code, item, code.allocate(WORD(24)))
+        cells._reserve(length)
+        cells.length = length
+        return cells
+
+    @staticmethod
+    def build(code: Code, item: Type, length: Any, make: Callable[[Any], Value]) -> Any:
+        cells = Cells.make(code, item, length)
+        with code.count(length) as index:
+            cells[index] = make(index)
+        return cells.pointer
+
+    @staticmethod
+    def listing(code: Code, item: Type, values: Sequence[Value]) -> Any:
+        cells = Cells.make(code, item, WORD(len(values)))
+        for index, value in enumerate(values):
+            cells[WORD(index)] = value
+        return cells.pointer
+
+    @property
+    def length(self) -> Any:
+        return self._builder.load(self._field(_LENGTH))
+
+    @length.setter
+    def length(self, length: Any) -> None:
+        self._builder.store(length, self._field(_LENGTH))
+
+    def __getitem__(self, index: Any) -> Value:
+        return Value(self._item, self._builder.load(self._address(index)))
+
+    def __setitem__(self, index: Any, value: Value) -> None:
+        self._builder.store(self._code.cast(value, self._item).ir, self._address(index))
+
+    def append(self, value: Value) -> None:
+        builder, length = self._builder, self.length
+        full = builder.icmp_signed("==", length, builder.load(self._field(_CAPACITY)))
+        with builder.if_then(full):
+            old = self._address(WORD(0))
+            self._reserve(builder.add(builder.shl(length, WORD(1)), WORD(16)))
+            with builder.if_then(cgutils.is_not_null(builder, length), likely=False):
+                cgutils.raw_memcpy(builder, self._address(WORD(0)), old, length, self._item_bytes)
+        self[length] = value
+        self.length = builder.add(length, WORD(1))
+
+    @property
+    def _item_bytes(self) -> Any:
+        return WORD(self._code.context.get_abi_sizeof(self._form))
+
+    def _reserve(self, capacity: Any) -> None:
+        builder = self._builder
+        too_long = builder.icmp_unsigned(">", capacity, WORD(_MOST_ITEMS))
+        self._code.fail_if(too_long, "this list is too long")
+        none = isinstance(capacity, ir.Constant) and capacity.constant == 0
+        size = builder.mul(capacity, self._item_bytes)
+        items = POINTER(None) if none else self._code.allocate(size)
+        builder.store(items, self._field(_ITEMS))
+        builder.store(capacity, self._field(_CAPACITY))
+
+    def _field(self, index: int) -> Any:
+        header = self._builder.bitcast(self.pointer, _HEADER.as_pointer())
+        return cgutils.gep_inbounds(self._builder, header, 0, index)
+
+    def _address(self, index: Any) -> Any:
+        items = self._builder.load(self._field(_ITEMS))
+        return self._builder.gep(self._builder.bitcast(items, self._form.as_pointer()), [index])
+
+
+def make_array(code: Code, of: Type, shape: Sequence[Any]) -> Any:
+    """An array in C order whose cells are not set."""
+    size = itemsize = WORD(code.context.get_abi_sizeof(code.context.get_data_type(of.dtype)))
+    strides: list[Any] = []
+    for length in reversed(shape):
+        strides.insert(0, size)
+        code.fail_if(code.builder.icmp_signed("<", length, WORD(0)))
+        size, overflow = cgutils.muladd_with_overflow(code.builder, size, length, WORD(0))
+        code.fail_if(overflow)
+    array = code.context.make_array(of)(code.context, code.builder)
+    data = code.builder.bitcast(code.allocate(size), array.data.type)
+    populate_array(array, data, list(shape), strides, itemsize, meminfo=None)
+    return array
+
+
+@lower_builtin("getiter", Seq)  # type: ignore[untyped-decorator]
+@lower_builtin("getiter", Never)  # type: ignore[untyped-decorator]
+def _start(context: Any, builder: Any, form: Any, values: Any) -> Any:
+    index = cgutils.alloca_once_value(builder, WORD(0))
+    return cgutils.make_anonymous_struct(builder, [values[0], index])
+
+
+@lower_builtin("iternext", Cursor)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _step(context: Any, builder: Any, form: Any, values: Any, result: Any) -> None:
+    pointer, counter = cgutils.unpack_tuple(builder, values[0], 2)
+    cells = Cells(Code(context, builder), form.args[0].yield_type, pointer)
+    index = builder.load(counter)
+    more = builder.icmp_signed("<", index, cells.length)
+    result.set_valid(more)
+    with builder.if_then(more):
+        result.yield_(cells[index].ir)
+        builder.store(builder.add(index, WORD(1)), counter)
