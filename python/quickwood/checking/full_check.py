@@ -24,7 +24,7 @@ _POSITIONS_A_SECOND = 10_000  # more than a Python game gets through, so only th
 _REHEARSAL, _SEARCH, _SPEED = 0.3, 0.15, 0.08  # shares of `seconds`
 _PLAY_SECONDS = 2.0  # at most, for search and for self-play
 _LEARNING_SECONDS = 12.0  # at most; loading torch's optimiser is much of it
-_COMPILE_SECONDS = 8.0
+_COMPILE_SECONDS = 7.0
 _SLOWEST_STEP = 0.05  # seconds for one call of each method
 _MOST_ACTIONS = 100_000  # that a network in the trial has outputs for
 
