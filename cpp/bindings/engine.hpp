@@ -45,6 +45,16 @@ class Engine {
     forest_.forget_trees();
   }
 
+  // Returns `show(family)` of a position in the tree that think() has left.
+  template <class Show>
+  auto view(std::span<const std::uint32_t> path, Show show) {
+    const Claim claim(busy_);
+    if (forest_.trees().empty() || forest_.trees().front()->awaits_root()) {
+      throw std::out_of_range("there is no tree");
+    }
+    return show(forest_.trees().front()->family(path));
+  }
+
   // Lets a Player be collected when its game or its states lead back to it.
   static void join_collector(PyHeapTypeObject* type) {
     type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;

@@ -55,6 +55,21 @@ py::tuple think(Engine& engine, py::handle state, const py::object& evaluator,
       }));
 }
 
+// In the order that quickwood.Node reads.
+py::tuple family(Engine& engine, const std::vector<std::uint32_t>& path) {
+  const auto row = [&](const NodeView& node) {
+    py::tuple held;
+    if (node.state != nullptr) held = py::make_tuple(engine.game().to_python(node.state));
+    return py::make_tuple(node.action, node.prior, node.visits, node.q, node.exact, node.returns,
+                          held);
+  };
+  return engine.view(path, [&](const Family& family) {
+    py::list children;
+    for (const NodeView& child : family.children) children.append(row(child));
+    return py::make_tuple(row(family.node), children, family.best);
+  });
+}
+
 void raise(const char* type, const PositionError& error) {
   const py::object exception =
       py::module_::import("quickwood.errors").attr(type)(error.what(), error.moves);
@@ -87,15 +102,17 @@ void pickle_safely(const py::module_& module) {
 void bind_rules(py::module_& module) {
   py::classh<Rule>(module, "Rule", py::is_final())
       .def_static(
-          "uct", [](double c) { return Rule{Uct(c)}; }, "c"_a)
+          "uct", [](double c, bool normalise) { return Rule{Uct(c, normalise)}; }, "c"_a,
+          "normalise"_a)
       .def_static(
           "puct",
           [](double init, double base, double fpu, double temperature, double fraction,
-             std::optional<double> alpha) {
-            return Rule{Puct({init, base, fpu, temperature, fraction, alpha.value_or(0)})};
+             std::optional<double> alpha, std::optional<double> fpu_value, bool normalise) {
+            return Rule{Puct(
+                {init, base, fpu, temperature, fraction, alpha.value_or(0), fpu_value, normalise})};
           },
           "pb_c_init"_a, "pb_c_base"_a, "fpu_reduction"_a, "prior_temperature"_a,
-          "dirichlet_fraction"_a, "dirichlet_alpha"_a)
+          "dirichlet_fraction"_a, "dirichlet_alpha"_a, "fpu_value"_a, "normalise"_a)
       .def_static(
           "gumbel",
           [](std::uint32_t considered, double noise, double scale, double init, bool rescale,
@@ -107,22 +124,24 @@ void bind_rules(py::module_& module) {
 void bind_engine(py::module_& module) {
   py::classh<Engine>(module, "Engine", py::is_final(),
                      py::custom_type_setup(Engine::join_collector))
-      .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, bool rollouts, bool solve,
-                       std::size_t batch_size, std::size_t width, std::size_t threads,
-                       std::size_t memory, std::size_t cache, std::uint64_t seed, bool timed) {
+      .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, std::uint32_t rollouts,
+                       bool solve, std::size_t batch_size, std::size_t width, std::size_t threads,
+                       std::size_t memory, std::size_t cache, std::uint64_t seed, bool timed,
+                       bool noisy_ends) {
              if (batch_size == 0 || width == 0 || threads == 0)
                throw py::value_error("a count is 0");
-             return std::make_unique<Engine>(
-                 std::move(game),
-                 Options{rule.rule, solve, batch_size, width, threads, memory, cache, seed},
-                 rollouts, timed);
+             return std::make_unique<Engine>(std::move(game),
+                                             Options{rule.rule, solve, batch_size, width, threads,
+                                                     memory, cache, seed, rollouts, noisy_ends},
+                                             rollouts > 0, timed);
            }),
            py::arg("game").none(false), "rule"_a, "rollouts"_a, "solve"_a, "batch_size"_a,
-           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a, "timed"_a)
+           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a, "timed"_a, "noisy_ends"_a)
       .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
            "temperature"_a = 0.0)
       .def("think", &think, "state"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
            "temperature"_a)
+      .def("family", &family, "path"_a)
       .def("reset", &Engine::reset);
 }
 

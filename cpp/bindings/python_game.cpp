@@ -57,6 +57,23 @@ double number_from(const py::object& value, const char* method) {
   return number;
 }
 
+void read_by_seat(const py::object& given, const char* method, std::span<double> numbers) {
+  if (PyDict_Check(given.ptr())) {
+    throw GameError(text(method, "() gave ", shown(given), " where a sequence by seat belongs"));
+  }
+  const Items items(given, method);
+  if (items.size() != numbers.size()) {
+    throw GameError(
+        text(method, "() gave ", items.size(), " numbers for ", numbers.size(), " players"));
+  }
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    numbers[i] = number_from(items[i], method);
+    if (!std::isfinite(numbers[i])) {
+      throw GameError(text(method, "() gave ", numbers[i], ", which is not finite"));
+    }
+  }
+}
+
 class PythonRules {
  public:
   struct State {
@@ -85,6 +102,7 @@ class PythonRules {
         is_terminal_(game.attr("is_terminal")),
         returns_(game.attr("returns")),
         chance_outcomes_(py::getattr(game, "chance_outcomes", py::none())),
+        playout_rewards_(py::getattr(game, "playout_rewards", py::none())),
         observation_(observes ? py::getattr(game, "observation", py::none()) : py::none()),
         key_(states.attr("key")),
         keep_(states.attr("keep")),
@@ -154,16 +172,15 @@ class PythonRules {
   }
 
   void returns(const State& state, std::span<double> totals) const {
-    const py::object given = call(returns_, py::handle(state.object));
-    if (PyDict_Check(given.ptr())) {
-      throw GameError(text("returns() gave ", shown(given), " where a sequence by seat belongs"));
-    }
-    const Items items(given, "returns");
-    if (items.size() != totals.size()) {
-      throw GameError(
-          text("returns() gave ", items.size(), " numbers for ", totals.size(), " players"));
-    }
-    for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = number_from(items[i], "returns");
+    read_by_seat(call(returns_, py::handle(state.object)), "returns", totals);
+  }
+
+  bool playout_rewards(const State& state, Random& random, std::span<double> gain) const {
+    if (playout_rewards_.is_none()) return false;
+    const py::int_ seed(random() >> 34U);  // one digit of Python's, and a seed for any library
+    read_by_seat(call(playout_rewards_, py::handle(state.object), py::handle(seed)),
+                 "playout_rewards", gain);
+    return true;
   }
 
   void observe(const State& state, std::span<std::byte* const> fields) const {
@@ -184,9 +201,9 @@ class PythonRules {
   }
 
   int traverse(visitproc visit, void* arg) const {
-    for (const py::object* held :
-         {&initial_state_, &current_player_, &legal_actions_, &next_state_, &is_terminal_,
-          &returns_, &chance_outcomes_, &observation_, &key_, &keep_, &measure_}) {
+    for (const py::object* held : {&initial_state_, &current_player_, &legal_actions_, &next_state_,
+                                   &is_terminal_, &returns_, &chance_outcomes_, &playout_rewards_,
+                                   &observation_, &key_, &keep_, &measure_}) {
       Py_VISIT(held->ptr());
     }
     return 0;
@@ -219,7 +236,7 @@ class PythonRules {
   mutable std::size_t charge_ = 0;
 
   py::object initial_state_, current_player_, legal_actions_, next_state_, is_terminal_, returns_,
-      chance_outcomes_, observation_;
+      chance_outcomes_, playout_rewards_, observation_;
   py::object key_, keep_, measure_;
 };
 

@@ -9,24 +9,31 @@
 
 namespace quickwood {
 
-// Follows the most visits, unless a proof is as good. Chance outcomes are included.
+// The index of the child with the most visits, unless a proof is as good.
+template <class Simulator>
+std::uint32_t main_child(const Simulator& simulator, const typename Simulator::Node& node) {
+  using Node = typename Simulator::Node;
+  const std::span<const Node> children(simulator.tree.children(node), node.num_children);
+  const Node* next = &*std::ranges::max_element(children, {}, [](const Node& child) {
+    return std::pair(child.status() != Status::lost, child.visits);
+  });
+  const Node* proof =
+      simulator.solver().is_chance(node) ? nullptr : simulator.solver().best_proof(node);
+  if (proof != nullptr && (is_proven(node.status()) ||
+                           (proof->status() != Status::lost && proof->mean >= next->mean))) {
+    next = proof;
+  }
+  return static_cast<std::uint32_t>(next - children.data());
+}
+
+// Chance outcomes are included.
 template <class Simulator>
 void extend_line(const Simulator& simulator, const typename Simulator::Node* node,
                  std::vector<Action>& line) {
-  using Node = typename Simulator::Node;
   while (node->num_children > 0) {
-    const std::span<const Node> children(simulator.tree.children(*node), node->num_children);
-    const Node* next = &*std::ranges::max_element(children, {}, [](const Node& child) {
-      return std::pair(child.status() != Status::lost, child.visits);
-    });
-    const Node* proof =
-        simulator.solver().is_chance(*node) ? nullptr : simulator.solver().best_proof(*node);
-    if (proof != nullptr && (is_proven(node->status()) ||
-                             (proof->status() != Status::lost && proof->mean >= next->mean))) {
-      next = proof;
-    }
-    line.push_back(simulator.tree.edges(*node)[next - children.data()].action());
-    node = next;
+    const std::uint32_t index = main_child(simulator, *node);
+    line.push_back(simulator.tree.edges(*node)[index].action());
+    node = &simulator.tree.children(*node)[index];
   }
 }
 

@@ -34,6 +34,25 @@ struct Setup {
   AnyRule rule;
   bool solve;
   bool rollouts;
+  std::uint32_t rollouts_per_leaf;
+  bool noisy_ends;  // the move that ends the game may give another reward each time
+};
+
+// A position, with the move that leads to it. An untried move has no visits and no returns.
+struct NodeView {
+  Action action = 0;
+  float prior = 0;
+  std::uint32_t visits = 0;
+  double q = 0;
+  bool exact = false;
+  std::vector<double> returns = {};  // so far and still to come, by seat
+  const void* state = nullptr;       // if the tree stores it
+};
+
+struct Family {
+  NodeView node;
+  std::vector<NodeView> children = {};
+  std::uint32_t best = 0;
 };
 
 // Room for a game's state.
@@ -91,6 +110,9 @@ class Search {
   virtual bool done() const = 0;
   // `halted_by` is the reason to give if the search is not done.
   virtual Analysis analyse(double temperature, Stop halted_by) = 0;
+
+  // `path` is child indices from the root, which must have been evaluated.
+  virtual Family family(std::span<const std::uint32_t> path) const = 0;
 
   // Appends the legal actions of a leaf in flight, and returns its player.
   virtual int describe(std::uint32_t leaf, std::vector<Action>& actions) const = 0;

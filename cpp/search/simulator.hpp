@@ -42,6 +42,11 @@ class Simulator {
   Solver<Tree<Layout>> solver() const { return {values()}; }
   bool shuffles() const { return !Rule::kFollowsPriors || setup.rollouts; }
 
+  static bool is_sampled(const Node& node) {
+    if constexpr (Layout::kGeneral) return node.sampled;
+    return false;
+  }
+
   // `entered` says that the present simulation is among the node's visits.
   Choice<Layout> choice_at(const Node& node, const Node& parent, bool entered = false) const {
     return {node,
@@ -55,7 +60,7 @@ class Simulator {
 
   void forget_bounds() {
     seen = {};
-    span = setup.scoring.bounded() ? setup.scoring.span : 1;
+    span = setup.scoring.bounded() && rule.normalises ? setup.scoring.span : 1;
   }
 
   static void enter(Node& node) {
@@ -119,12 +124,36 @@ class Simulator {
     return moves;
   }
 
+  // Leaves the mean gain of the rollouts from a leaf in the workspace.
+  void roll_out(const void* state, Workspace& workspace) {
+    const std::uint32_t count = setup.rollouts_per_leaf;
+    if (count == 1) return setup.game.rollout(state, workspace.position, random, workspace.value);
+    const Position leaf = workspace.position;
+    std::vector<double> gain(workspace.value.size());
+    std::ranges::fill(workspace.value, 0.0);
+    for (std::uint32_t done = 0; done < count; ++done) {
+      setup.game.rollout(state, workspace.position = leaf, random, gain);
+      for (std::size_t i = 0; i < gain.size(); ++i) workspace.value[i] += gain[i] / count;
+    }
+  }
+
   // Each of these three ends the simulation that took `path`.
   void finish(Path path, Reached reached, Workspace& workspace) {
     const Trail trail = trail_of(path, workspace);
     Node& node = at(trail, path.size());
     const Node& parent = at(trail, path.size() - 1);
     double* const value = workspace.value.data();
+    if constexpr (Layout::kGeneral) {
+      if (reached == Reached::end && setup.noisy_ends) {
+        // The last reward is taken as a sample of the value, and the next visit draws another.
+        for (std::size_t i = 0; i < setup.scoring.width; ++i) {
+          const double before = tree.returns(parent)[i];
+          value[i] = std::exchange(tree.returns(node)[i], before) - before;
+        }
+        node.set(Status::pruned);
+        return back_up(trail, value, false);
+      }
+    }
     if (reached == Reached::end) {
       std::fill_n(value, setup.scoring.width, Layout::kGeneral ? 0 : workspace.position.returns[0]);
       solver().settle(node, parent, value, 0);
@@ -219,8 +248,7 @@ class Simulator {
     if (reorders && shuffles()) {
       std::swap(edges[index], edges[index + random.below(parent->num_edges - index)]);
     }
-    bool seeded = false;
-    if constexpr (Layout::kGeneral) seeded = is_new && parent->sampled;
+    const bool seeded = is_new && is_sampled(*parent);
     const Action action = seeded ? static_cast<Action>(random()) : edges[index].action();
     workspace.moves.push_back(action);
     reach(*parent, workspace);
@@ -264,7 +292,7 @@ class Simulator {
         values().average(node, parent, value, node.visits - node.in_flight);
       }
       if constexpr (Layout::kGeneral) {
-        if (!setup.scoring.bounded())
+        if (!setup.scoring.bounded() && rule.normalises)
           widen_bounds(depth == 0 ? values().own(node, node) : node.mean);
       }
       if (depth == 0) return;

@@ -11,6 +11,7 @@
 #include "search/reuse.hpp"
 #include "search/search.hpp"
 #include "search/simulator.hpp"
+#include "search/view.hpp"
 
 namespace quickwood {
 
@@ -116,6 +117,8 @@ class TreeSearch final : public Search {
     if (analysis.proven) analysis.stopped_by = Stop::proof;
     return analysis;
   }
+
+  Family family(Path path) const override { return family_at(simulator_, path); }
 
   int describe(std::uint32_t leaf, std::vector<Action>& actions) const override {
     const Node& node = tree().at(path_to(leaf));
@@ -230,7 +233,7 @@ class TreeSearch final : public Search {
   void evaluate(const Site& site, const void* state, Path path) {
     Workspace& workspace = site.workspace;
     if (simulator_.setup.rollouts) {
-      game().rollout(state, workspace.position, simulator_.random, workspace.value);
+      simulator_.roll_out(state, workspace);
       simulator_.expand(path, nullptr, workspace);
       return;
     }

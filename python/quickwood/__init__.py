@@ -15,6 +15,7 @@ from quickwood.matches import match
 from quickwood.player import Player
 from quickwood.searching import search
 from quickwood.self_playing import self_play
+from quickwood.tree import Node
 
 if TYPE_CHECKING:
     from quickwood.checking import CheckReport, check
@@ -37,6 +38,7 @@ __all__ = [
     "GameError",
     "Gumbel",
     "MatchResult",
+    "Node",
     "Player",
     "RunError",
     "Settings",

@@ -77,7 +77,7 @@ class Batch:
 @final
 class Rule:
     @staticmethod
-    def uct(c: float) -> Rule: ...
+    def uct(c: float, normalise: bool) -> Rule: ...
     @staticmethod
     def puct(
         pb_c_init: float,
@@ -86,6 +86,8 @@ class Rule:
         prior_temperature: float,
         dirichlet_fraction: float,
         dirichlet_alpha: float | None,
+        fpu_value: float | None,
+        normalise: bool,
     ) -> Rule: ...
     @staticmethod
     def gumbel(
@@ -103,7 +105,7 @@ class Engine:
         self,
         game: BoundGame,
         rule: Rule,
-        rollouts: bool,
+        rollouts: int,
         solve: bool,
         batch_size: int,
         width: int,
@@ -112,6 +114,7 @@ class Engine:
         cache: int,
         seed: int,
         timed: bool,
+        noisy_ends: bool,
     ) -> None: ...
     def search(
         self,
@@ -131,6 +134,7 @@ class Engine:
         poll: Callable[[], bool],
         temperature: float,
     ) -> tuple[Any, ...]: ...
+    def family(self, path: tuple[int, ...]) -> tuple[Any, Any, int]: ...
     def reset(self) -> None: ...
 
 @final

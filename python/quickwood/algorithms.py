@@ -1,4 +1,4 @@
-"""The selection rules and their constants. All work on Q normalised to [0, 1]."""
+"""The selection rules and their constants. By default Q is normalised to [0, 1]."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,11 +12,18 @@ _HUGE = 1e12
 
 @dataclass(frozen=True, kw_only=True)
 class UCT:
-    """Every move once, then the highest `Q + c * sqrt(ln N / n)`. It ignores priors."""
+    """Every move once, then the highest `Q + c * sqrt(ln N / n)`. It ignores priors.
+
+    Attributes:
+        c: the weight of exploration.
+        normalise: False leaves Q in the game's own units.
+    """
 
     c: float = 0.5
+    normalise: bool = True
 
     def __post_init__(self) -> None:
+        switch("normalise", self.normalise)
         real("c", self.c, most=_HUGE)
 
 
@@ -28,20 +35,27 @@ class PUCT:
         pb_c_init: the weight of exploration.
         pb_c_base: the visits over which that weight grows by ln 2.
         fpu_reduction: how far below its parent's value an unvisited move is taken to be.
+        fpu_value: replaces the parent's value in that, in the game's units. AlphaZero's is 0.
         prior_temperature: divides the logits.
         dirichlet_fraction: the share of noise in the root's prior. By default 0.25 in self-play,
             and 0 elsewhere.
         dirichlet_alpha: the noise's concentration. By default 10 over the number of legal moves.
+        normalise: False leaves Q in the game's own units.
     """
 
     pb_c_init: float = 1.25
     pb_c_base: float = 19652.0
     fpu_reduction: float = 0.1
+    fpu_value: float | None = None
     prior_temperature: float = 1.0
     dirichlet_fraction: float | None = None
     dirichlet_alpha: float | None = None
+    normalise: bool = True
 
     def __post_init__(self) -> None:
+        switch("normalise", self.normalise)
+        if self.fpu_value is not None:
+            real("fpu_value", self.fpu_value, -_HUGE, _HUGE)
         real("pb_c_init", self.pb_c_init, most=_HUGE)
         real("pb_c_base", self.pb_c_base, _TINY)
         real("fpu_reduction", self.fpu_reduction, -_HUGE, _HUGE)

@@ -18,6 +18,7 @@ DEFAULT_BATCH_SIZE = 1024
 DEFAULT_WIDTH = 256
 DEFAULT_MEMORY = 1 << 30
 DEFAULT_CACHE = 64 << 20
+_MOST_ROLLOUTS = 100_000  # a leaf's rollouts are never interrupted
 
 
 class Options(TypedDict, total=False):
@@ -27,6 +28,7 @@ class Options(TypedDict, total=False):
         simulations: new simulations for each state. 800 if no limit is given.
         seconds: a limit on the whole call.
         algorithm: `UCT()` with rollouts, and `PUCT()` with an evaluator.
+        rollouts: the random games that value a leaf, where there is no evaluator; 1.
         solve: whether to prove exact values. On by default.
         batch_size: the most positions in one evaluator call. By default up to 256 trees share
             up to 1,024.
@@ -40,6 +42,7 @@ class Options(TypedDict, total=False):
     simulations: int | None
     seconds: float | None
     algorithm: Algorithm | None
+    rollouts: int | None
     solve: bool
     batch_size: int | None
     threads: int | None
@@ -77,13 +80,17 @@ def make_engine(
     algorithm = given.get("algorithm", _UCT if rollouts else _PUCT)
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {algorithm!r}")
+    if "rollouts" in given and not rollouts:
+        raise ValueError(
+            "rollouts= counts random games, which an evaluator replaces: leave one out"
+        )
     bound = native_form(game) or _core.PythonGame(
         game, terms_of(game), States(game), explores or not rollouts
     )
     return _core.Engine(
         bound,
         native_rule(algorithm, explores=explores),
-        rollouts,
+        integer("rollouts", given.get("rollouts", 1), 1, _MOST_ROLLOUTS) if rollouts else 0,
         switch("solve", given.get("solve", True)),
         integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE), 1),
         given.get("batch_size", DEFAULT_WIDTH),
@@ -94,6 +101,7 @@ def make_engine(
         size("cache", given["cache"]) if "cache" in given else DEFAULT_CACHE,
         seed_from(given.get("seed")),
         explores,
+        getattr(game, "_noisy_ends", False),
     )
 
 

@@ -9,6 +9,7 @@ from quickwood.evaluator import Evaluator, as_evaluator, for_search
 from quickwood.game import Game
 from quickwood.options import Budget, Options, make_engine
 from quickwood.running import Running
+from quickwood.tree import Node
 
 
 class Player:
@@ -39,6 +40,7 @@ class Player:
         self._evaluator = as_evaluator(evaluator)
         self._options = options
         self._lock = threading.RLock()  # re-entry reaches the core, which refuses it
+        self._latest: tuple[Any, int] | None = None  # the root's state, and the move chosen
 
     @property
     def game(self) -> Game:
@@ -70,10 +72,11 @@ class Player:
         budget = self._budget if own else Budget.of(simulations, seconds)
         temperature = real("temperature", self.temperature)
         with self._lock, Running(stop) as poll:
-            evaluator = for_search(self._evaluator)
+            evaluator, self._latest = for_search(self._evaluator), None
             row = self._engine.think(
                 state, evaluator, budget.simulations, budget.seconds, poll, temperature
             )
+            self._latest = state, row[0]
         return Analysis(*row)
 
     def act(
@@ -87,7 +90,21 @@ class Player:
         """The action of `think`."""
         return self.think(state, simulations=simulations, seconds=seconds, stop=stop).action
 
+    def tree(self) -> Node:
+        """The root of the last search. It can be walked until the next search."""
+        if (latest := self._latest) is None:
+            raise RuntimeError("this Player has no tree: call think() first")
+
+        def read(path: tuple[int, ...]) -> tuple[Any, Any, int]:
+            with self._lock:
+                if self._latest is not latest:
+                    raise RuntimeError("the Player has moved on from this tree: call tree() again")
+                return self._engine.family(path)
+
+        return Node.root(self._game, read, *latest)
+
     def reset(self) -> None:
         """Forgets the tree. The cache stays, and the random stream goes on."""
         with self._lock:
             self._engine.reset()
+            self._latest = None

@@ -286,6 +286,9 @@ class GameOf final : public Game {
 
   void rollout(const void* slot, Position& position, Random& random,
                std::span<double> gain) const override {
+    if constexpr (requires { rules_.playout_rewards(get(slot), random, gain); }) {
+      if (rules_.playout_rewards(get(slot), random, gain)) return;
+    }
     const double discount = info().discount;
     if constexpr (requires { rules_.random_returns(get(slot), random, gain); }) {
       if (discount == 1) {

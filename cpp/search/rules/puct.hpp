@@ -3,10 +3,11 @@
 //   Q + P sqrt(N) / (1 + n) * (pb_c_init + ln((N + pb_c_base + 1) / pb_c_base))
 //
 // An unvisited move's Q is the node's value, less `fpu_reduction` times the root of the prior mass
-// already visited (first-play urgency: Wu 2019, section 2).
+// already visited (first-play urgency: Wu 2019, section 2). `fpu_value` replaces the node's value.
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <random>
 
 #include "search/rules/rule.hpp"
@@ -19,10 +20,13 @@ class Puct : public BasicRule {
     double pb_c_init, pb_c_base, fpu_reduction, prior_temperature;
     double dirichlet_fraction;
     double dirichlet_alpha;  // 0 scales it to the number of legal moves
+    std::optional<double> fpu_value = {};
+    bool normalise = true;
   };
 
   explicit Puct(const Constants& constants)
-      : fpu_reduction_(static_cast<float>(constants.fpu_reduction)),
+      : BasicRule{constants.normalise},
+        fpu_reduction_(static_cast<float>(constants.fpu_reduction)),
         exploration_(Exploration{constants.pb_c_init, constants.pb_c_base}),
         constants_(constants) {}
 
@@ -37,7 +41,8 @@ class Puct : public BasicRule {
     auto [argmax, visited_mass] =
         choice.scan([scale](auto prior, auto visits) { return scale * prior / (1 + visits); });
     if (count < choice.node.num_edges) {
-      const Real q = choice.value - (choice.span * fpu_reduction_ * std::sqrt(visited_mass));
+      const auto base = static_cast<Real>(constants_.fpu_value.value_or(choice.value));
+      const Real q = base - (choice.span * fpu_reduction_ * std::sqrt(visited_mass));
       argmax.offer(count, q + (scale * choice.edges[count].prior()));
     }
     return argmax.index;

@@ -36,6 +36,8 @@ struct BasicRule {
   static constexpr bool kFollowsPriors = true;  // else unvisited moves are tried in random order
   static constexpr bool kPassesCollisions = true;
 
+  bool normalises = true;  // else exploration is weighed against Q in the game's own units
+
   static float prior_temperature() { return 1; }
 
   static void prepare(Root& root, Random& /*random*/) {

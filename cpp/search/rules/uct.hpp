@@ -12,7 +12,8 @@ class Uct : public BasicRule {
  public:
   static constexpr bool kFollowsPriors = false;
 
-  explicit Uct(double c) : exploration_(Exploration{c}) {}
+  explicit Uct(double c, bool normalise = true)
+      : BasicRule{normalise}, exploration_(Exploration{c}) {}
 
   static void prepare(Root& /*root*/, Random& /*random*/) {}
 
