@@ -15,6 +15,11 @@ class Row:
     lower_is_better: bool = False
 
 
+def ceiling(workload: str, unit: str, target: float) -> Row:
+    """A row in which our figure alone must stay at or under the target."""
+    return Row(workload, unit, target, relative=False, lower_is_better=True)
+
+
 @dataclass(frozen=True)
 class Figure:
     """One side's result, in its row's unit."""

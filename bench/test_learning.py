@@ -9,15 +9,11 @@ import pytest
 
 import quickwood as qw
 from bench.pons import mean_figure, mistake_rates
-from bench.scoreboard import Figure, Row
+from bench.scoreboard import Figure, ceiling
 from bench.training import peak_memory, reports_of, start_training
 
 MISTAKES = {10: 1.7, 60: 0.85}
 POINTS = 10  # on the learning curve
-
-
-def ceiling(workload, unit, target):
-    return Row(workload, unit, target, relative=False, lower_is_better=True)
 
 
 def pons_mistakes(run, pons_folder):

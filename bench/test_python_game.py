@@ -9,7 +9,7 @@ from bench import ours
 from bench.evaluators import linear
 from bench.openings import openings
 from bench.python_games import ConnectFour, NearlyFree
-from bench.scoreboard import Figure, Row
+from bench.scoreboard import Figure, ceiling
 from bench.timing import median_figure, time_round
 
 TREES, ROUNDS = 256, 7
@@ -40,9 +40,8 @@ class Recorder:
         return perf_counter() - start
 
 
-def ceiling(game, unit, target):
-    workload = f"{type(game).__name__} in Python"
-    return Row(workload, unit, target, relative=False, lower_is_better=True)
+def row(game, unit, target):
+    return ceiling(f"{type(game).__name__} in Python", unit, target)
 
 
 @pytest.mark.parametrize("game", [ConnectFour(), NearlyFree()], ids=["connect-four", "nearly-free"])
@@ -54,7 +53,7 @@ def test_python_game_ours(scoreboard, game):
     calls = Counter(method.__name__ for method, _ in recorder.calls)
     note = ", ".join(f"{name} {count:,}" for name, count in calls.most_common())
     busiest = Figure(max(calls.values()) / positions, note=f"{positions:,} positions; {note}")
-    scoreboard.record(ceiling(game, "calls/position", 1), busiest)
+    scoreboard.record(row(game, "calls/position", 1), busiest)
 
     searcher = ours.Searcher(openings(TREES), game=game, **OPTIONS)
 
@@ -67,4 +66,4 @@ def test_python_game_ours(scoreboard, game):
         return Figure(1e6 * own / timed.work.simulations, speed.evaluations_per_second, note)
 
     own = median_figure([own_microseconds() for _ in range(ROUNDS)])
-    scoreboard.record(ceiling(game, "own us/sim", 1.5), own)
+    scoreboard.record(row(game, "own us/sim", 1.5), own)

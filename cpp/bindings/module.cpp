@@ -102,8 +102,9 @@ void pickle_safely(const py::module_& module) {
 void bind_rules(py::module_& module) {
   py::classh<Rule>(module, "Rule", py::is_final())
       .def_static(
-          "uct", [](double c, bool normalise) { return Rule{Uct(c, normalise)}; }, "c"_a,
-          "normalise"_a)
+          "uct",
+          [](double c, bool normalise, bool shuffle) { return Rule{Uct(c, normalise, shuffle)}; },
+          "c"_a, "normalise"_a, "shuffle"_a)
       .def_static(
           "puct",
           [](double init, double base, double fpu, double temperature, double fraction,

@@ -40,7 +40,7 @@ class Simulator {
 
   Values<Tree<Layout>> values() const { return {tree}; }
   Solver<Tree<Layout>> solver() const { return {values()}; }
-  bool shuffles() const { return !Rule::kFollowsPriors || setup.rollouts; }
+  bool shuffles() const { return rule.shuffles(setup.rollouts); }
 
   static bool is_sampled(const Node& node) {
     if constexpr (Layout::kGeneral) return node.sampled;

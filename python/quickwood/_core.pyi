@@ -77,7 +77,7 @@ class Batch:
 @final
 class Rule:
     @staticmethod
-    def uct(c: float, normalise: bool) -> Rule: ...
+    def uct(c: float, normalise: bool, shuffle: bool) -> Rule: ...
     @staticmethod
     def puct(
         pb_c_init: float,

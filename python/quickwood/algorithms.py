@@ -12,17 +12,20 @@ _HUGE = 1e12
 
 @dataclass(frozen=True, kw_only=True)
 class UCT:
-    """Every move once, then the highest `Q + c * sqrt(ln N / n)`. It ignores priors.
+    """Every move once, then the highest `Q + c * sqrt(ln N / n)`.
 
     Attributes:
         c: the weight of exploration.
         normalise: False leaves Q in the game's own units.
+        shuffle: False tries new moves by their priors, and equal ones by their numbers.
     """
 
     c: float = 0.5
     normalise: bool = True
+    shuffle: bool = True
 
     def __post_init__(self) -> None:
+        switch("shuffle", self.shuffle)
         switch("normalise", self.normalise)
         real("c", self.c, most=_HUGE)
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from quickwood.arguments import integer
 from quickwood.errors import GameError
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
@@ -33,6 +34,8 @@ class States:
 
     def __init__(self, game: object) -> None:
         self._state_key: Callable[[Any], Hashable] | None = getattr(game, "state_key", None)
+        self._copy_state: Callable[[Any], object] | None = getattr(game, "copy_state", None)
+        self._state_bytes: Callable[[Any], int] | None = getattr(game, "state_bytes", None)
         self._game = game
         self._sizes: deque[int] = deque(maxlen=_SAMPLES)
 
@@ -52,6 +55,8 @@ class States:
             return state, key
         if self._state_key is not None:
             _require_hashable(key)
+        if self._copy_state is not None:
+            return self._copy_state(state), key
         try:
             _frozen(state)
             return copy.deepcopy(state), key
@@ -66,7 +71,10 @@ class States:
         seen = {id(self._game), *map(id, gc.get_referents(getattr(self._game, "__dict__", None)))}
         shared = list(_reachable(parent, seen))
         parts = list(_reachable(state, seen))
-        self._sizes.append(sum(sys.getsizeof(part, 0) + _ALLOCATOR_BYTES for part in parts))
+        size = sum(sys.getsizeof(part, 0) + _ALLOCATOR_BYTES for part in parts)
+        if self._state_bytes is not None:
+            size += integer("state_bytes()", self._state_bytes(state), 0, 2**60)
+        self._sizes.append(size)
         if state is parent:  # a root, which tells nothing of the states to come
             return max(self._sizes), 1 if len(self._sizes) < _SAMPLES else count // 4
         wait = _STATES_PER_OBJECT * max(16, len(shared) + len(parts))

@@ -268,6 +268,34 @@ def test_a_player_keeps_its_tree_while_the_state_is_played_on_in_place():
     assert player.think(state, simulations=10).visits.sum() > 50
 
 
+def test_a_kept_tree_does_not_follow_the_callers_state():
+    game = load("tic_tac_toe")
+    player, state = qw.Player(game, seed=0), play(game, [0, 3, 1, 4])
+    player.think(state, simulations=0)
+    state.apply_action(2)
+    analysis = player.think(play(game, [0, 3, 1, 4]))
+    assert (analysis.action, analysis.proven) == (2, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("text", ["go(board_size=9)", "connect_four"])
+def test_the_memory_cap_holds_for_the_whole_process(text):
+    growth = run_program(f"""
+        import re, numpy as np, quickwood as qw
+
+        def peak():
+            return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+
+        game = qw.load_game("openspiel:{text}")
+        player = qw.Player(game, lambda batch: (None, np.zeros(len(batch))), memory="16MB", seed=0)
+        player.think(game.initial_state(), simulations=50)
+        before = peak()
+        player.think(game.initial_state(), simulations=60_000)
+        print(peak() - before)
+    """)
+    assert 8e6 < int(growth) < 18e6
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("text", ["go(board_size=9)", "chess", "hex"])
 def test_a_states_size_is_what_it_adds_to_the_process(text):

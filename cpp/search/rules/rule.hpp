@@ -33,11 +33,12 @@ class VisitTable {
 // A rule has `select(choice)`, and hides whichever of these defaults do not suit it.
 struct BasicRule {
   static constexpr bool kKeepsRaw = false;
-  static constexpr bool kFollowsPriors = true;  // else unvisited moves are tried in random order
   static constexpr bool kPassesCollisions = true;
 
   bool normalises = true;  // else exploration is weighed against Q in the game's own units
 
+  // Whether unvisited moves are tried in random order, and not by their priors.
+  static bool shuffles(bool rollouts) { return rollouts; }
   static float prior_temperature() { return 1; }
 
   static void prepare(Root& root, Random& /*random*/) {

@@ -10,12 +10,13 @@ namespace quickwood {
 
 class Uct : public BasicRule {
  public:
-  static constexpr bool kFollowsPriors = false;
+  explicit Uct(double c, bool normalise = true, bool shuffle = true)
+      : BasicRule{normalise}, exploration_(Exploration{c}), shuffle_(shuffle) {}
 
-  explicit Uct(double c, bool normalise = true)
-      : BasicRule{normalise}, exploration_(Exploration{c}) {}
-
-  static void prepare(Root& /*root*/, Random& /*random*/) {}
+  bool shuffles(bool /*rollouts*/) const { return shuffle_; }
+  void prepare(Root& root, Random& random) const {
+    if (!shuffle_) BasicRule::prepare(root, random);
+  }
 
   template <class Layout>
   std::uint32_t select(const Choice<Layout>& choice) const {
@@ -39,6 +40,7 @@ class Uct : public BasicRule {
   };
 
   VisitTable<Exploration> exploration_;
+  bool shuffle_;
 };
 
 }  // namespace quickwood

@@ -92,12 +92,12 @@ class _Game:
         else:
             state = getattr(position[0], names.take)(position[4][number])
             if not getattr(state, names.terminal)():
-                if self._left or self._random:
+                if self._left:
                     return self._live(state)
                 return state, False, 0, (0,), (), self._nothing, {}  # no iteration will go on here
             ends[number] = state
         reward = getattr(state, names.reward)() if self._random else self._policy(state)
-        return state, True, 0, (), (), (reward, -reward) if names.player else (reward,), ends
+        return state, True, 0, (), (), self._by_seat(reward), ends
 
     def playout_rewards(self, position: _Position, seed: int) -> tuple[float, ...]:
         if position is self._root:  # the originals never value it
@@ -106,11 +106,18 @@ class _Game:
             reward = _play_out(position[0], position[4], self._names)
         else:
             reward = self._policy(position[0])
-        return (reward, -reward) if self._names.player else (reward,)
+        return self._by_seat(reward)
 
     def state_bytes(self, position: _Position) -> int:
         """Like the originals, it keeps every state."""
         return 0
+
+    def _by_seat(self, reward: float) -> tuple[float, ...]:
+        try:
+            reward = float(reward)
+        except TypeError:
+            raise GameError(f"a reward was {reward!r}, which is not a number") from None
+        return (reward, -reward) if self._names.player else (reward,)
 
     def _live(self, state: Any) -> _Position:
         possible, _, _, _, player = self._names
@@ -178,7 +185,7 @@ class _Searcher:
         game: Any = _Game(state, names, policy, iterations or math.inf)
         player = Player(
             game,
-            algorithm=UCT(c=exploration, normalise=False),
+            algorithm=UCT(c=exploration, normalise=False, shuffle=False),
             solve=False,
             memory=_ALL_MEMORY,
             seed=random.getrandbits(63),
