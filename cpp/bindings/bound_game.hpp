@@ -38,6 +38,7 @@ class BoundGame {
   // `kept` says that the search may hold on to the state after it returns.
   virtual std::shared_ptr<OwnedState> from_python(py::handle state, bool kept) const = 0;
   virtual py::object to_python(const void* slot) const = 0;
+  virtual Quirks quirks() const { return {}; }
   // Shows the garbage collector the Python objects that it holds.
   virtual int traverse(visitproc /*visit*/, void* /*arg*/) const { return 0; }
   // And those that a state holds.

@@ -18,7 +18,7 @@ class Engine {
   Engine(std::shared_ptr<BoundGame> game, Options options, bool rollouts, bool timed)
       : game_(std::move(game)),
         timed_(game_->game()),
-        forest_(timed ? timed_ : game_->game(), limited(std::move(options)), rollouts) {}
+        forest_(timed ? timed_ : game_->game(), fitted(std::move(options)), rollouts) {}
 
   const BoundGame& game() const { return *game_; }
   double game_seconds() const { return timed_.seconds(); }
@@ -95,7 +95,8 @@ class Engine {
     return result;
   }
 
-  Options limited(Options options) const {
+  Options fitted(Options options) const {
+    options.quirks = game_->quirks();
     if (game_->needs_gil()) options.threads = 1;
     return options;
   }

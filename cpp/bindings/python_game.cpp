@@ -103,6 +103,8 @@ class PythonRules {
         returns_(game.attr("returns")),
         chance_outcomes_(py::getattr(game, "chance_outcomes", py::none())),
         playout_rewards_(py::getattr(game, "playout_rewards", py::none())),
+        deferred_actions_(py::getattr(game, "_deferred_actions", py::none())),
+        noisy_ends_(py::hasattr(game, "_noisy_ends")),
         observation_(observes ? py::getattr(game, "observation", py::none()) : py::none()),
         key_(states.attr("key")),
         keep_(states.attr("keep")),
@@ -183,6 +185,9 @@ class PythonRules {
     return true;
   }
 
+  bool has_noisy_ends() const { return noisy_ends_; }
+  const py::object& deferred_actions() const { return deferred_actions_; }
+
   void observe(const State& state, std::span<std::byte* const> fields) const {
     if (fields.empty()) return;
     const py::object first = std::move(state.observation);
@@ -203,7 +208,7 @@ class PythonRules {
   int traverse(visitproc visit, void* arg) const {
     for (const py::object* held : {&initial_state_, &current_player_, &legal_actions_, &next_state_,
                                    &is_terminal_, &returns_, &chance_outcomes_, &playout_rewards_,
-                                   &observation_, &key_, &keep_, &measure_}) {
+                                   &deferred_actions_, &observation_, &key_, &keep_, &measure_}) {
       Py_VISIT(held->ptr());
     }
     return 0;
@@ -236,7 +241,9 @@ class PythonRules {
   mutable std::size_t charge_ = 0;
 
   py::object initial_state_, current_player_, legal_actions_, next_state_, is_terminal_, returns_,
-      chance_outcomes_, playout_rewards_, observation_;
+      chance_outcomes_, playout_rewards_, deferred_actions_;
+  bool noisy_ends_;
+  py::object observation_;
   py::object key_, keep_, measure_;
 };
 
@@ -255,6 +262,16 @@ class PythonGame final : public BoundGame {
   }
 
   py::object to_python(const void* slot) const override { return Adapter::get(slot).object; }
+
+  Quirks quirks() const override {
+    Quirks quirks{.noisy_ends = rules().has_noisy_ends()};
+    if (rules().deferred_actions().is_none()) return quirks;
+    quirks.deferred_actions = [this](const void* slot) {
+      return call(rules().deferred_actions(), to_python(slot)).cast<std::vector<Action>>();
+    };
+    return quirks;
+  }
+
   int traverse(visitproc visit, void* arg) const override { return rules().traverse(visit, arg); }
   int traverse_state(const void* slot, visitproc visit, void* arg) const override {
     Py_VISIT(Adapter::get(slot).object.ptr());

@@ -72,8 +72,8 @@ class Thought final : public Agenda {
 
 Forest::Forest(const Game& game, Options options, bool rollouts)
     : options_(std::move(options)),
-      setup_{game,     Scoring(game.info()),       options_.rule,      options_.solve,
-             rollouts, options_.rollouts_per_leaf, options_.noisy_ends},
+      setup_{game,     Scoring(game.info()),       options_.rule,  options_.solve,
+             rollouts, options_.rollouts_per_leaf, options_.quirks},
       cache_(options_.cache) {}
 
 std::vector<Analysis> Forest::search(std::span<const void* const> states, std::uint64_t simulations,

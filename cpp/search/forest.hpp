@@ -26,7 +26,7 @@ struct Options {
   std::size_t cache = 0;
   std::uint64_t seed = 0;
   std::uint32_t rollouts_per_leaf = 1;
-  bool noisy_ends = false;
+  Quirks quirks = {};
 };
 
 class Evaluator {

@@ -27,6 +27,14 @@ using AnyRule = std::variant<Uct, Puct, Gumbel>;
 inline constexpr std::uint32_t kMaxLeaves = 127;
 inline constexpr std::uint32_t kMaxVisits = 2'000'000'000;
 
+// Ways in which the games of other libraries differ from ours. They need stored states.
+struct Quirks {
+  bool noisy_ends = false;  // the move that ends the game may give another reward each time
+  // If set, a new position lists more actions than are legal, and this gives the legal ones in
+  // rising order when a simulation first goes on from there. Most positions never need them.
+  std::function<std::vector<Action>(const void* state)> deferred_actions = {};
+};
+
 // What all the trees of a forest share.
 struct Setup {
   const Game& game;
@@ -35,7 +43,7 @@ struct Setup {
   bool solve;
   bool rollouts;
   std::uint32_t rollouts_per_leaf;
-  bool noisy_ends;  // the move that ends the game may give another reward each time
+  Quirks quirks;
 };
 
 // A position, with the move that leads to it. An untried move has no visits and no returns.

@@ -89,6 +89,9 @@ class Simulator {
         if (!is_open(node->status())) {
           return node->status() == Status::pending ? Reached::collision : Reached::known;
         }
+        if constexpr (Layout::kGeneral) {
+          if (node->num_children == 0 && setup.quirks.deferred_actions) drop_illegal(*node);
+        }
       } else {
         node = grow(parent, index, workspace);
         if (node == nullptr) return Reached::full;
@@ -144,7 +147,7 @@ class Simulator {
     const Node& parent = at(trail, path.size() - 1);
     double* const value = workspace.value.data();
     if constexpr (Layout::kGeneral) {
-      if (reached == Reached::end && setup.noisy_ends) {
+      if (reached == Reached::end && setup.quirks.noisy_ends) {
         // The last reward is taken as a sample of the value, and the next visit draws another.
         for (std::size_t i = 0; i < setup.scoring.width; ++i) {
           const double before = tree.returns(parent)[i];
@@ -237,6 +240,22 @@ class Simulator {
     for (std::uint32_t i = node.num_children; i < node.num_edges; ++i)
       argmax.offer(i, edges[i].rank());
     std::swap(edges[node.num_children], edges[argmax.index]);
+  }
+
+  // Keeps the edges that are legal, and shares the prior among them.
+  void drop_illegal(Node& node) const {
+    const std::vector<Action> legal = setup.quirks.deferred_actions(state_at(node));
+    std::span<Edge> edges(tree.edges(node), node.num_edges);
+    const auto dropped = std::ranges::remove_if(
+        edges, [&](const Edge& edge) { return !std::ranges::binary_search(legal, edge.action()); });
+    edges = edges.first(edges.size() - dropped.size());
+    if (edges.empty()) throw GameError("no action is legal in a state that is not terminal");
+    node.num_edges = static_cast<std::uint32_t>(edges.size());
+    double mass = 0;
+    for (const Edge& edge : edges) mass += edge.prior();
+    if (mass == 0) return set_uniform(edges);
+    for (Edge& edge : edges) edge = Edge(edge.action(), static_cast<float>(edge.prior() / mass));
+    bring_best_forward(node);
   }
 
   // Plays the move at `index`, and puts the position in the tree. Null if memory is full.

@@ -114,7 +114,6 @@ class Engine:
         cache: int,
         seed: int,
         timed: bool,
-        noisy_ends: bool,
     ) -> None: ...
     def search(
         self,

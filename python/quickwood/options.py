@@ -101,7 +101,6 @@ def make_engine(
         size("cache", given["cache"]) if "cache" in given else DEFAULT_CACHE,
         seed_from(given.get("seed")),
         explores,
-        getattr(game, "_noisy_ends", False),
     )
 
 

@@ -1,6 +1,6 @@
 """A stand-in for the `MCTS` class of alpha-zero-general."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,21 @@ __all__ = ["MCTS", "AlphaZeroGeneralGame"]
 _LEAST_PRIOR = 1e-37  # keeps a logarithm finite
 
 
+class _DeferringRules(BoardRules):
+    """Most positions stay leaves, so their valid moves, the costliest part, are never asked for."""
+
+    _deferred_actions = BoardRules.legal_actions
+
+    def __init__(self, game: Any) -> None:
+        super().__init__(game)
+        self._all_actions = tuple(range(self.num_actions))
+        self.at_root = False  # a search asks about its root first
+
+    def legal_actions(self, state: Position) -> Sequence[int]:
+        at_root, self.at_root = self.at_root, False
+        return self._deferred_actions(state) if at_root else self._all_actions
+
+
 class MCTS:
     """AlphaZero's search. It goes on from its last tree wherever that holds the board.
 
@@ -31,7 +46,7 @@ class MCTS:
 
     def __init__(self, game: Any, nnet: Any, args: Any) -> None:
         self.game, self.nnet, self.args = game, nnet, args
-        self._rules = BoardRules(game)
+        self._rules = _DeferringRules(game)
         self._player = self._new_player()
         self._simulations()
         self._seats: dict[Any, int] = {}  # of the boards one move on from the last root
@@ -46,6 +61,7 @@ class MCTS:
         key = self.game.stringRepresentation
         self._seat = self._seats.get(key(canonicalBoard), self._seat)
         state = self._rules.position(canonicalBoard, self._seat)
+        self._rules.at_root = True
         analysis = self._player.think(state, simulations=self._simulations())
         below = [child.state for child in self._player.tree().children if child.visits]
         self._seats = {key(child.board): child.seat for child in below}

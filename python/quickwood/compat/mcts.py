@@ -20,6 +20,7 @@ Policy = Callable[[Any], float]
 # the returns, and the finished states that its actions have led to. Tuples are the quickest made.
 _Position = tuple[Any, ...]
 _SEATS = {1: 0, -1: 1}
+_ALL_MEMORY = 1 << 40  # the originals keep every state
 
 
 class _Names(NamedTuple):
@@ -107,10 +108,6 @@ class _Game:
         else:
             reward = self._policy(position[0])
         return self._by_seat(reward)
-
-    def state_bytes(self, position: _Position) -> int:
-        """Like the originals, it keeps every state."""
-        return 0
 
     def _by_seat(self, reward: float) -> tuple[float, ...]:
         try:
@@ -201,9 +198,6 @@ class _Searcher:
         highest = max(child.q for child in visited)
         best = random.choice([child for child in visited if child.q == highest])
         return position[4][best.action], best.returns[0]
-
-
-_ALL_MEMORY = 1 << 40
 
 
 def _check_limits(milliseconds: float | None, iterations: int | None) -> None:

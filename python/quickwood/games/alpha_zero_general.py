@@ -1,5 +1,6 @@
 """Games written to the `Game` interface of alpha-zero-general."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ class Position(NamedTuple):
 
 
 def has_interface(game: object) -> bool:
-    return hasattr(game, "getInitBoard") and not hasattr(game, "initial_state")
+    foreign = hasattr(game, "getInitBoard") and not hasattr(game, "initial_state")
+    return foreign and not isinstance(game, type)
 
 
 class BoardRules:
@@ -49,8 +51,9 @@ class BoardRules:
     def current_player(self, state: Position) -> int:
         return state.seat
 
-    def legal_actions(self, state: Position) -> NDArray[np.intp]:
-        return np.asarray(self.game.getValidMoves(state.board, 1)).ravel().nonzero()[0]
+    def legal_actions(self, state: Position) -> Sequence[int]:
+        legal: list[int] = np.flatnonzero(self.game.getValidMoves(state.board, 1)).tolist()
+        return legal
 
     def next_state(self, state: Position, action: int) -> Position:
         board, player = self.game.getNextState(state.board, 1, action)

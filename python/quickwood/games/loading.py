@@ -1,5 +1,6 @@
 """Makes a game from its name."""
 
+import sys
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -7,7 +8,14 @@ from typing import Any
 from quickwood import _core
 from quickwood.game import terms_of
 from quickwood.games import libraries
+from quickwood.games.alpha_zero_general import AlphaZeroGeneralGame, has_interface
 from quickwood.specs import Spec
+
+# By our module: the library's module, the class of its games, and our class that wraps one.
+_ADAPTERS = {
+    "gymnasium": ("gymnasium", "Env", "GymnasiumGame"),
+    "openspiel": ("pyspiel", "Game", "OpenSpielGame"),
+}
 
 
 def load_game(spec: str) -> Any:
@@ -18,7 +26,7 @@ def load_game(spec: str) -> Any:
             `"my_package:MyGame(size=5)"` or `"libmy_game.so:my-game"`.
     """
     library, _, name = spec.strip().partition(":") if isinstance(spec, str) else ("", "", "")
-    if library in ("gymnasium", "openspiel"):
+    if library in _ADAPTERS:
         return import_module(f"quickwood.games.{library}").load(name.strip())
     if not name and library.endswith(libraries.SUFFIXES):
         names = _core.games_in(str(libraries.find_library(library)))
@@ -32,7 +40,23 @@ def load_game(spec: str) -> Any:
         game = _from_library(parsed)
     else:
         game = parsed.load()(*parsed.arguments, **parsed.keywords)
+    game = _adapted(game)
     terms_of(game)
+    return game
+
+
+def as_game(game: object) -> Any:
+    """A game from its name, from another library's game, or from itself."""
+    return load_game(game) if isinstance(game, str) else _adapted(game)
+
+
+def _adapted(game: object) -> Any:
+    """A program that holds another library's game has imported that library."""
+    if has_interface(game):
+        return AlphaZeroGeneralGame(game)
+    for library, (module, kind, adapter) in _ADAPTERS.items():
+        if module in sys.modules and isinstance(game, getattr(sys.modules[module], kind)):
+            return getattr(import_module(f"quickwood.games.{library}"), adapter)(game)
     return game
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from quickwood.errors import RunError
 from quickwood.game import Game, name_of
-from quickwood.games import is_built_in, load_game
+from quickwood.games.loading import as_game, is_built_in
 from quickwood.nn import TorchEvaluator
 from quickwood.options import Options
 from quickwood.player import Player
@@ -47,7 +47,7 @@ def load_player(
         if not manifest["game"]["built_in"] or not is_built_in(name):
             raise RunError(f"{folder} was trained on your own game, {name}: pass it as game=")
         game = name
-    game = load_game(game) if isinstance(game, str) else game
+    game = as_game(game)
     require_same_game(game, manifest, folder, thorough=False)
     with torch.random.fork_rng([]):
         module = run_network(manifest, network, folder)

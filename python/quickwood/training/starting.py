@@ -15,7 +15,7 @@ from torch import nn
 
 from quickwood.errors import RunError
 from quickwood.game import Game
-from quickwood.games import load_game
+from quickwood.games.loading import as_game
 from quickwood.nn import TorchEvaluator
 from quickwood.nn.hardware import choose_device
 from quickwood.options import seed_from
@@ -76,7 +76,7 @@ def train(
     Returns:
         A player with the learnt network.
     """
-    game = load_game(game) if isinstance(game, str) else game
+    game = as_game(game)
     changes = changes_from(config) | changes_from(None if minutes is None else {"minutes": minutes})
     if isinstance(network, str) and not architecture.is_own(network):
         changes["network"], network = network, None
