@@ -10,23 +10,21 @@ import pytest
 import quickwood as qw
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", "docs/games.md", "docs/search.md", "docs/pytorch.md", "docs/training.md"]
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+PAGES = [page for page in ALL_PAGES if PYTHON_BLOCK.search(page.read_text(encoding="utf-8"))]
 LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = (ROOT / page).read_text(encoding="utf-8")
+    text = page.read_text(encoding="utf-8")
     text = re.sub(r"minutes=[\d.]+", "minutes=0.02", text)
-    blocks = list(PYTHON_BLOCK.finditer(text))
-    assert blocks
     namespace = {"__name__": "__main__"}
-    for block in blocks:
+    for block in PYTHON_BLOCK.finditer(text):
         padding = "\n" * text.count("\n", 0, block.start(1))  # a traceback shows the page's lines
-        exec(compile(padding + block[1], ROOT / page, "exec"), namespace)
+        exec(compile(padding + block[1], page, "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)

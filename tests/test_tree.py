@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from reference_search import exact_value
-from sample_games import Altered, RandomTree, play
 
 import quickwood as qw
+from reference_search import exact_value
+from sample_games import Altered, RandomTree, play
 
 CONNECT_FOUR = qw.load_game("connect-four")
 
@@ -28,7 +28,8 @@ def test_the_tree_agrees_with_the_analysis_and_the_game(game):
 
     node = root
     for action in analysis.line:
-        assert (node := node.best).action == action
+        node = node.best
+        assert node.action == action
     assert node.state == play(game, [3, *analysis.line])
     untried = node.children[-1]
     assert (untried.visits, untried.returns, untried.children, untried.best) == (0, [], [], None)

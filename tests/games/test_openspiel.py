@@ -219,6 +219,8 @@ def test_a_seed_repeats_a_search(text):
 
 def stones(*rows):
     """0 is the agent, 1 empty, 3 a stone, 7 the exit, 19 a wall and 43 an orange."""
+    # Without a wall around the grid, OpenSpiel corrupts its heap.
+    rows = np.pad(rows, 1, constant_values=19).tolist()
     head = f"{len(rows[0])}|{len(rows)}|20|1"
     grid = "\n".join([head, *("|".join(map(str, row)) for row in rows)])
     return pyspiel.load_game("stones_and_gems", {"grid": grid})

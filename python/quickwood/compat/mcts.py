@@ -1,4 +1,4 @@
-"""Stand-ins for `mcts.mcts` (PyPI's mcts) and `mcts.searcher.mcts.MCTS` (monte-carlo-tree-search)."""
+"""Stand-ins for the classes `mcts` (PyPI's mcts) and `MCTS` (monte-carlo-tree-search)."""
 
 import math
 import random

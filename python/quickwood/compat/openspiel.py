@@ -12,7 +12,7 @@ from quickwood.compat.rules import textbook_puct
 from quickwood.evaluator import Batch, as_evaluator
 from quickwood.game import CHANCE
 from quickwood.games import load_game
-from quickwood.games.openspiel import OpenSpielGame
+from quickwood.games.openspiel import OpenSpielGame, Rollouts
 from quickwood.options import Options
 from quickwood.player import Player
 from quickwood.tree import Node
@@ -55,7 +55,7 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
                 f"child_selection_fn={child_selection_fn!r} cannot be honoured: selection runs in "
                 "C++, by SearchNode.uct_value or SearchNode.puct_value"
             )
-        if type(self).__dict__.get("_apply_tree_policy"):
+        if hasattr(self, "_apply_tree_policy"):
             raise TypeError("_apply_tree_policy cannot be honoured: the descent runs in C++")
         self.uct_c, self.max_simulations, self.evaluator = uct_c, max_simulations, evaluator
         self.solve, self.verbose = solve, verbose
@@ -72,7 +72,8 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
                 real("dirichlet_noise[1]", alpha, 1e-6),
             )
         self._adapter = OpenSpielGame(game, observations=False)
-        self._given = self._wrapped = None
+        self._given: object = None
+        self._wrapped: Any = None  # keeps a module's fast form from move to move
         name = game.get_type().short_name
         standard = name in _BUILT_IN and (
             game.get_parameters() == pyspiel.load_game(name).get_parameters()
@@ -98,7 +99,7 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
             print("Root:", root.to_str(state), "Children:", root.children_str(state), sep="\n")
             if best.children:
                 print("Children of chosen:", best.children_str(state.child(best.action)), sep="\n")
-        action = best.action
+        action: Any = best.action
         return [(legal, float(legal == action)) for legal in state.legal_actions()], action
 
     def mcts_search(self, state: Any) -> "_Node":
@@ -118,20 +119,22 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
         )
         evaluator = self.evaluator
         if type(evaluator) is RandomRolloutEvaluator and evaluator.max_length is None:
-            options["rollouts"] = integer("n_rollouts", evaluator.n_rollouts, 1)
+            count = integer("n_rollouts", evaluator.n_rollouts, 1)
             if self._built_in and (twin := self._twin_of(state)):
-                return Player(self._built_in, **options), twin
-            return Player(self._adapter, **options), state.clone()
+                return Player(self._built_in, **options | {"rollouts": count}), twin
+            rollouts = Rollouts(self._adapter, count, _seed(self._random_state))
+            return Player(self._adapter, rollouts, **options), state
         if hasattr(evaluator, "evaluate"):
-            return Player(self._adapter, self._evaluate, batch_size=1, **options), state.clone()
+            return Player(self._adapter, self._evaluate, **options | {"batch_size": 1}), state
         if not callable(evaluator):
             raise TypeError(
-                f"evaluator={evaluator!r} cannot be honoured: pass one with evaluate() and prior(), "
-                "such as mcts.RandomRolloutEvaluator(), a torch.nn.Module or a function of a batch"
+                f"evaluator={evaluator!r} cannot be honoured: pass one with evaluate() and "
+                "prior(), such as mcts.RandomRolloutEvaluator(), or a torch.nn.Module, or a "
+                "function of a batch"
             )
         if evaluator is not self._given:
             self._given, self._wrapped = evaluator, as_evaluator(evaluator)
-        return Player(self._observed, self._wrapped, **options), state.clone()
+        return Player(self._observed, self._wrapped, **options), state
 
     @cached_property
     def _observed(self) -> OpenSpielGame:
@@ -179,18 +182,21 @@ class _Node(SearchNode):  # type: ignore[misc]
         self.explore_count = node.visits
         self.total_reward = node.visits and node.visits * node.returns[decider]
         self.outcome = node.returns if node.proven else None
-        self.is_best = False
+        self._made: dict[Node, _Node] = {}
 
     @cached_property
     def children(self) -> "list[_Node]":
-        if not self._node.children:
-            return []
-        mover = self._game.current_player(self._node.state)
-        decider = self._decider if mover == CHANCE else mover
-        children = [_Node(child, self._game, mover, decider) for child in self._node.children]
-        children[self._node.children.index(self._node.best)].is_best = True
-        return children
+        return [self._below(child) for child in self._node.children]
 
     def best_child(self) -> "_Node":
         """Not always the most explored, since a proven move gets no more simulations."""
-        return max(self.children, key=lambda child: child.is_best)
+        if (best := self._node.best) is None:
+            raise ValueError("this node has no children")
+        return self._below(best)
+
+    def _below(self, child: Node) -> "_Node":
+        if child not in self._made:
+            mover = self._game.current_player(self._node.state)
+            decider = self._decider if mover == CHANCE else mover
+            self._made[child] = _Node(child, self._game, mover, decider)
+        return self._made[child]

@@ -11,9 +11,9 @@ from quickwood.games import libraries
 from quickwood.games.alpha_zero_general import AlphaZeroGeneralGame, has_interface
 from quickwood.specs import Spec
 
-# By our module: the library's module, the class of its games, and our class that wraps one.
+# By our module: the library's module, the class of its games, and what wraps one.
 _ADAPTERS = {
-    "gymnasium": ("gymnasium", "Env", "GymnasiumGame"),
+    "gymnasium": ("gymnasium", "Env", "from_env"),
     "openspiel": ("pyspiel", "Game", "OpenSpielGame"),
 }
 

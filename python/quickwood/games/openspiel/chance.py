@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import pyspiel
 
-from quickwood.games.openspiel_names import names_in
+from quickwood.games.openspiel.names import names_in
 
 _TWISTER_WORDS = (624, 625)  # a Mersenne Twister as libc++ and as libstdc++ write it
 

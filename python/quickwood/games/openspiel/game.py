@@ -5,23 +5,16 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import Any
 
-try:
-    import pyspiel
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'OpenSpiel games need OpenSpiel: pip install "quickwood[openspiel]"', name=error.name
-    ) from error
+import pyspiel
 
 from quickwood.arguments import switch
 from quickwood.errors import GameError
 from quickwood.game import terms_of
-from quickwood.games.openspiel_chance import SampledChance
-from quickwood.games.openspiel_memory import StateSizes
-from quickwood.games.openspiel_names import load_by_name, names_in
-from quickwood.games.openspiel_observations import Observer
-from quickwood.games.openspiel_rollouts import Playouts, Rollouts
-
-__all__ = ["OpenSpielGame", "Rollouts", "load"]
+from quickwood.games.openspiel.chance import SampledChance
+from quickwood.games.openspiel.memory import StateSizes
+from quickwood.games.openspiel.names import load_by_name, names_in
+from quickwood.games.openspiel.observations import Observer
+from quickwood.games.openspiel.rollouts import Playouts
 
 _Type = pyspiel.GameType
 _PAYOFFS = {_Type.Utility.ZERO_SUM: "zero-sum", _Type.Utility.IDENTICAL: "shared"}

@@ -10,11 +10,11 @@ import pyspiel
 from quickwood.arguments import integer
 from quickwood.evaluator import Batch
 from quickwood.game import Terms
-from quickwood.games.openspiel_chance import SampledChance
+from quickwood.games.openspiel.chance import SampledChance
 from quickwood.options import seed_from
 
 if TYPE_CHECKING:
-    from quickwood.games.openspiel import OpenSpielGame
+    from quickwood.games.openspiel.game import OpenSpielGame
 
 # A bot reads nothing from its game that one simulation needs, and refuses one with step rewards.
 _ANY_GAME = pyspiel.load_game("tic_tac_toe")
