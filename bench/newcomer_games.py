@@ -209,3 +209,50 @@ class Hex:
             rewards[state[2]] = 1.0
             rewards[1 - state[2]] = -1.0
         return rewards
+
+
+class Gomoku:
+    num_players = 2
+
+    def __init__(self, size=9):
+        self.size = size
+        self.num_actions = size * size
+
+    def initial_state(self):
+        return np.zeros((self.size, self.size), dtype=np.int8), 1, 0
+
+    def current_player(self, state):
+        return 0 if state[1] == 1 else 1
+
+    def legal_actions(self, state):
+        board = state[0]
+        return [
+            row * self.size + column
+            for row in range(self.size)
+            for column in range(self.size)
+            if board[row][column] == 0
+        ]
+
+    def run(self, board, row, column, dr, dc):
+        """The stones of one colour next to a point, in one direction."""
+        for steps in range(1, 5):
+            r, c = row + steps * dr, column + steps * dc
+            if min(r, c) < 0 or max(r, c) >= self.size or board[r][c] != board[row][column]:
+                return steps - 1
+        return 4
+
+    def next_state(self, state, action):
+        board, colour = state[0].copy(), state[1]
+        row, column = action // self.size, action % self.size
+        board[row][column] = colour
+        won = any(
+            self.run(board, row, column, dr, dc) + self.run(board, row, column, -dr, -dc) >= 4
+            for dr, dc in [(0, 1), (1, 0), (1, 1), (1, -1)]
+        )
+        return board, -colour, colour if won else 0
+
+    def is_terminal(self, state):
+        return state[2] != 0 or np.count_nonzero(state[0]) == self.num_actions
+
+    def returns(self, state):
+        return [state[2], -state[2]]

@@ -28,13 +28,13 @@ class Scratch {
 
   // Null where there is no more room, which compiled code reports as an error.
   char* allocate(std::size_t size) noexcept {
-    if (size >= static_cast<std::size_t>(end_ - next_) && !grow(size)) return nullptr;
-    return std::exchange(next_, next_ + rounded(size));
+    if (size >= static_cast<std::size_t>(room.end - room.next) && !grow(size)) return nullptr;
+    return std::exchange(room.next, room.next + rounded(size));
   }
 
   void reset() {
     if (held_ > kChunkBytes) take();
-    next_ = start_;
+    room.next = start_;
     reason = place = nullptr;
   }
 
@@ -43,6 +43,11 @@ class Scratch {
     return std::exchange(chunks(), {});
   }
 
+  // Compiled code takes from this by itself while there is enough: see compiling/linking.py.
+  struct Room {
+    char* next = nullptr;
+    char* end = nullptr;
+  } room;
   const char* reason = nullptr;  // of a failure
   const char* place = nullptr;   // the innermost line of the game that it went through
 
@@ -67,15 +72,13 @@ class Scratch {
     const std::size_t bytes = std::max(rounded(size), kChunkBytes);
     Chunk chunk(static_cast<char*>(std::aligned_alloc(kAlignment, bytes)));
     if (!chunk) return false;
-    start_ = next_ = chunks().emplace_back(std::move(chunk)).get();
-    end_ = next_ + bytes;
+    start_ = room.next = chunks().emplace_back(std::move(chunk)).get();
+    room.end = start_ + bytes;
     held_ += bytes;
     return true;
   }
 
   char* start_ = nullptr;
-  char* next_ = nullptr;
-  char* end_ = nullptr;
   std::size_t held_ = 0;
 };
 
@@ -84,8 +87,8 @@ std::map<std::string, std::uintptr_t> runtime() {
   __extension__ using Wide = __int128;
   const auto address = [](auto function) { return reinterpret_cast<std::uintptr_t>(+function); };
   return {
-      {"quickwood_allocate",
-       address([](std::size_t size) { return Scratch::local().allocate(size); })},
+      {"quickwood_room", address([] { return &Scratch::local().room; })},
+      {"quickwood_grow", address([](std::size_t size) { return Scratch::local().allocate(size); })},
       {"quickwood_reason", address([](const char* reason) { Scratch::local().reason = reason; })},
       {"quickwood_place", address([](const char* place) {
          if (Scratch::local().place == nullptr) Scratch::local().place = place;

@@ -85,10 +85,11 @@ class Calls(Expressions, ABC):
             return ones
         else:
             owner = self.visit(node.func.value)
-            method = self.attribute(owner, node.func.attr) if isinstance(owner, ast.Constant) else 0
-            if not method or (_is_data(value_of(owner)) and inspect.isbuiltin(value_of(method))):
+            if not isinstance(owner, ast.Constant):
                 return self._method(node.func, owner, given, named)
-            callee = method
+            callee = self.attribute(owner, node.func.attr)
+            if _is_data(owner.value) and inspect.isbuiltin(value_of(callee)):
+                return self._method(node.func, owner, given, named)
         if not isinstance(callee, ast.Constant):
             raise UnsupportedError("which function this calls must be known: choose it with `if`")
         return self._known(callee.value, given, named, node)

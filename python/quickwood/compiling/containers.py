@@ -204,7 +204,8 @@ difference = routine(lambda items, others: _sifted(items, others, False))
 
 @routine
 def look_up(mapping: Any, key: Any) -> Any:
-    return item_at(pairs(mapping), _found(find_key(mapping, key)))[1]
+    _, value = item_at(pairs(mapping), _found(find_key(mapping, key)))
+    return value
 
 
 @routine
@@ -218,7 +219,8 @@ def enter(mapping: Any, key: Any, value: Any) -> None:
 
 @routine
 def forget(mapping: Any, key: Any) -> Any:
-    return take(mapping, _found(find_key(mapping, key)))[1]
+    _, value = take(mapping, _found(find_key(mapping, key)))
+    return value
 
 
 @routine

@@ -123,10 +123,10 @@ class Expressions(ABC):
             if not -(2**127) <= value < 2**127:
                 raise UnsupportedError("this integer passes 128 bits: split it, or use an array")
             return (
-                known(int(value)) if abs(value) < 2**63 else self.do(protocols.number(int, value))
+                known(int(value)) if abs(value) < 2**63 else self.do(protocols.number(int(value)))
             )
         if is_number(value):
-            return self.do(protocols.number(type(value), value))
+            return self.do(protocols.number(value))
         if is_atom(value):
             return self.do(sequences.atom(value))
         if isinstance(value, range | slice):
@@ -218,7 +218,7 @@ class Expressions(ABC):
 
     def _spread(self, items: list[ast.expr]) -> ast.expr:
         """The tuple for a display with `*` in it."""
-        parts = [
+        parts: list[ast.expr] = [
             call(sequences.freeze, item.value)
             if isinstance(item, ast.Starred)
             else ast.Tuple([item])

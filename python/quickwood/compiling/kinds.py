@@ -131,7 +131,8 @@ _model(Cursor, lambda _: ir.LiteralStructType([POINTER, WORD.as_pointer()]))
 @functools.cache
 def stand_in(origin: type, names: tuple[str, ...]) -> type:
     """The named tuple that takes the place of a dataclass, or of a dict with these keys."""
-    made: Any = collections.namedtuple(origin.__name__, names, rename=True)  # type: ignore[misc]
+    make: Any = collections.namedtuple
+    made = make(origin.__name__, names, rename=True)
     made.stands_for, made.names = origin, names
     return made  # type: ignore[no-any-return]
 
@@ -239,5 +240,5 @@ def _join_sequences(*pair: Type) -> Type:
     kinds = {kind_of(each) for each in pair}
     if item is None or (dict in kinds and len(kinds) > 1):
         return None
-    kind = kinds.pop() if kinds in ({tuple}, {set}, {dict}) else list
+    kind = next((each for each in (tuple, set, dict) if kinds == {each}), list)
     return Seq(item, kind, table=all(getattr(each, "table", False) for each in pair))

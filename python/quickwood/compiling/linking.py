@@ -96,6 +96,36 @@ attributes #0 = {
   "alloc-family"="quickwood"
 }
 """
+# This is joined in last, so that the optimiser first takes out the allocations that are not needed.
+# By then it believes that they touch no memory in its sight, so these accesses must be volatile.
+_ALLOCATOR = """
+declare i8** @quickwood_room() readnone nounwind willreturn speculatable
+declare i8* @quickwood_grow(i64) nounwind cold
+
+define i8* @quickwood_allocate(i64 %size) alwaysinline {
+  %room = call i8** @quickwood_room()
+  %limit = getelementptr i8*, i8** %room, i64 1
+  %next = load volatile i8*, i8** %room
+  %end = load volatile i8*, i8** %limit
+  %from = ptrtoint i8* %next to i64
+  %to = ptrtoint i8* %end to i64
+  %left = sub i64 %to, %from
+  %fits = icmp ult i64 %size, %left
+  br i1 %fits, label %take, label %grow
+take:
+  %more = add i64 %size, 31
+  %rounded = and i64 %more, -32
+  %after = getelementptr i8, i8* %next, i64 %rounded
+  store volatile i8* %after, i8** %room
+  %there = icmp ne i8* %next, null
+  call void @llvm.assume(i1 %there)
+  ret i8* %next
+grow:
+  %fresh = call i8* @quickwood_grow(i64 %size)
+  ret i8* %fresh
+}
+declare void @llvm.assume(i1)
+"""
 _PREFIX = "quickwood_entry_"
 
 
@@ -105,13 +135,9 @@ def link(entries: dict[str, Specialised]) -> tuple[Any, dict[str, int]]:
         binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), opt=2, jit=True
     )
     module = _joined(entries)
-    for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and not symbol.name.startswith((_PREFIX, "llvm.")):
-            symbol.linkage = "internal"
-    tuning = binding.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_vectorization = False  # a game's loops are too short to gain from it
-    builder = binding.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    _optimise(module, machine, 3)
+    module.link_in(binding.parse_assembly(_ALLOCATOR))
+    _optimise(module, machine, 1)
 
     for name, address in _core.CompiledForm.runtime().items():
         binding.add_symbol(name, address)
@@ -123,6 +149,16 @@ def link(entries: dict[str, Specialised]) -> tuple[Any, dict[str, int]]:
     engine = binding.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine, {name: engine.get_function_address(_PREFIX + name) for name in entries}
+
+
+def _optimise(module: Any, machine: Any, level: int) -> None:
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and not symbol.name.startswith((_PREFIX, "llvm.")):
+            symbol.linkage = "internal"
+    tuning = binding.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = False  # a game's loops are too short to gain from it
+    builder = binding.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
 
 
 def _joined(entries: dict[str, Specialised]) -> Any:

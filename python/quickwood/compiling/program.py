@@ -207,8 +207,8 @@ class Program:
         raise errors.TypingError("the types of a list's items keep changing")
 
 
-def source_of(callee: Any) -> FunctionType:
-    """The function behind a method."""
+def source_of(callee: Any) -> Any:
+    """The function behind a method. This one stands in where there is none."""
     function = inspect.unwrap(getattr(callee, "__func__", callee))
     return function if isinstance(function, FunctionType) else source_of
 

@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core.registry import cpu_target
 
@@ -343,10 +342,9 @@ def transposed(rows: Any, strict: Any) -> Any:
     return made
 
 
-@functools.cache
-def number(kind: type, value: Any) -> Operation:
+@functools.lru_cache(maxsize=None, typed=True)
+def number(value: Any) -> Operation:
     """A constant that Numba has no literal for."""
-    if kind is int:
+    if isinstance(value, int):
         return Operation(lambda: Emitted(WIDE, lambda code: code.blank(WIDE).type(value)))
-    typed = np.dtype(kind).type(value)
-    return routine(lambda: typed)
+    return routine(lambda: value)

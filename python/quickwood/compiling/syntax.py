@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import functools
 import inspect
 import linecache
 from collections.abc import Iterator
@@ -67,17 +66,14 @@ def placed(made: Any, like: ast.AST) -> Any:
     return made
 
 
-@functools.lru_cache(maxsize=16)
-def _parsed(text: str) -> ast.Module:
-    return ast.parse(text)
-
-
 def definition_of(function: FunctionType) -> ast.FunctionDef:
     code = function.__code__
     try:
-        tree = _parsed("".join(inspect.findsource(code)[0]))
+        lines, first = inspect.getsourcelines(code)
+        opening = "if True:\n" if lines[0][0].isspace() else ""
+        tree = ast.parse("\n" * (first - 1 - bool(opening)) + opening + "".join(lines))
     except (OSError, SyntaxError):
-        tree = _parsed("")
+        tree = ast.parse("")
     found = [
         as_definition(node) if isinstance(node, ast.Lambda) else node
         for node in ast.walk(tree)
@@ -131,7 +127,7 @@ def free_in(scope: ast.AST) -> set[str]:
 
 def unshared_in(function: ast.FunctionDef) -> set[str]:
     """The variables that only ever get newly made values, which no other name then refers to."""
-    fresh = set()
+    fresh: set[ast.expr] = set()
     for node in own_nodes(function):
         if isinstance(node, ast.AugAssign):
             fresh.add(node.target)
