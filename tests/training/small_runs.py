@@ -13,6 +13,7 @@ SMALL = {
     "batch_size": 64,
     "actors": 1,
     "parallel_games": 16,
+    "check": False,
     "ladder": False,
     "tensorboard": False,
 }

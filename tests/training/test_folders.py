@@ -223,7 +223,7 @@ def test_a_huge_stock_network_is_refused_before_it_is_built(tmp_path):
 def test_opening_a_run_asks_for_the_users_own_code(tmp_path):
     game = Altered(qw.load_game("tic-tac-toe"))
     train(game, tmp_path, games=10, network=Linear)
-    with pytest.raises(qw.RunError, match="Altered: pass it as game="):
+    with pytest.raises(qw.RunError, match="your own game, tic-tac-toe: pass it as game="):
         qw.load_player(tmp_path)
     with pytest.raises(qw.RunError, match="Linear: pass it as network="):
         qw.load_player(tmp_path, game=game)

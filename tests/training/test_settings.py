@@ -58,3 +58,13 @@ def test_a_games_own_settings_replace_the_defaults_and_yield_to_the_users(tmp_pa
     game.training_settings = {"resue": 2}
     with pytest.raises(qw.RunError, match=r"training_settings.*did you mean 'reuse'"):
         small_runs.train(game, tmp_path / "other")
+
+
+def test_a_faulty_game_is_refused_before_a_run_starts_unless_the_check_is_off(tmp_path):
+    sound = qw.load_game("tic-tac-toe")
+    game = Altered(sound, symmetries=lambda cells: [(cells[:, ::-1], np.arange(9))])
+    with pytest.raises(qw.GameError, match="symmetries"):
+        qw.train(game, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    small_runs.train(game, tmp_path / "run", games=4, check=False)
+    assert small_runs.state_of(tmp_path / "run")["games"] == 4

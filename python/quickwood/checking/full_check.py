@@ -15,7 +15,7 @@ from quickwood.checking.report import CheckReport, Finding
 from quickwood.checking.watch import Fault, described
 from quickwood.errors import CompileError, GameError, RunError
 from quickwood.game import Game, Terms, name_of, native_form, terms_of
-from quickwood.games import load_game
+from quickwood.games.loading import as_game
 from quickwood.options import seed_from
 
 _Result = TypeVar("_Result")
@@ -50,7 +50,7 @@ def check(
     seconds, patience = real("seconds", seconds, 0.01), real("patience", patience, 0.01)
     if compiling not in ("no", "try", "require"):
         raise ValueError(f'compiling must be "no", "try" or "require", got {compiling!r}')
-    game, seed = load_game(game) if isinstance(game, str) else game, seed_from(seed)
+    game, seed = as_game(game), seed_from(seed)
     try:
         report = CheckReport(name_of(game), terms := terms_of(game))
     except GameError as error:
@@ -140,8 +140,7 @@ class _Trial:
         learning = import_module("quickwood.checking.learning")
 
         def job(played: Any) -> str:
-            size = self._figures.position_bytes or 0
-            self._figures.training_bytes = learning.training_bytes(played, size)
+            self._figures.training_bytes = learning.training_bytes(played)
             if self._terms.num_actions > _MOST_ACTIONS:
                 return "not tried: a network for so many actions takes too long to build"
             return str(learning.try_learning(played, _LEARNING_SECONDS / 3))

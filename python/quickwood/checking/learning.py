@@ -2,19 +2,16 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from quickwood.checking.report import counted
+from quickwood.nn.hardware import torch_threads
 from quickwood.training import architecture, train
-from quickwood.training.plan import ACTOR_CACHE, make_plan, work_of
+from quickwood.training.plan import make_plan, memory_needs, work_of
 from quickwood.training.presets import settings_of
-from quickwood.training.replay import SHARD_BYTES
-from quickwood.training.sampler import POOL_BYTES
 from quickwood.training.settings import validated
 from quickwood.training.survey import survey_game
 
@@ -28,24 +25,14 @@ _TINY = {
     "batch_size": 16,
     "reuse": 1.0,
     "mixed_precision": False,
+    "check": False,
     "ladder": False,
     "tensorboard": False,
 }
 _LARGEST_NETWORK = 64 << 20  # bytes; one that is larger takes too long to build and time
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Tiny batches gain nothing from more, and on a busy machine they lose a hundredfold."""
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(earlier)
-
-
-@_one_thread()
+@torch_threads(1)
 def try_learning(game: Any, seconds: float) -> str:
     with tempfile.TemporaryDirectory(prefix="quickwood-check-") as folder:
         train(game, folder, minutes=seconds / 60, config=_TINY, device="cpu", seed=0, quiet=True)
@@ -55,20 +42,16 @@ def try_learning(game: Any, seconds: float) -> str:
     return f"took {counted(report['steps'], 'step')} on {counted(report['positions'], 'position')}"
 
 
-@_one_thread()
-def training_bytes(game: Any, tree_position_bytes: int) -> int:
+@torch_threads(1)
+def training_bytes(game: Any) -> int:
     """For a run on the CPU with default settings."""
     survey, settings, device = survey_game(game), validated(settings_of(game)), torch.device("cpu")
     record = architecture.stock_record(settings.network, survey, work_of(settings, device))
     with torch.device("meta"):
         weights = sum(part.nbytes for part in architecture.build_stock(record).parameters())
-    buffers = 2 * (SHARD_BYTES + POOL_BYTES) + 4 * settings.batch_size * survey.observation_bytes
     if weights > _LARGEST_NETWORK:  # all else is small beside it
-        return int(12 * weights + buffers)
+        return 12 * weights
     with torch.random.fork_rng([]):
-        plan = make_plan(game, survey, architecture.build_stock(record), settings, device)
-    tree = min(
-        plan.tree_memory / plan.parallel_games, 2 * settings.simulations * tree_position_bytes
-    )
-    actor = plan.parallel_games * (tree + survey.game_length * plan.bytes_per_row)
-    return int(plan.actors * (actor + ACTOR_CACHE + 4 * weights) + 8 * weights + buffers)
+        network = architecture.build_stock(record)
+    plan = make_plan(game, survey, network, settings, device)
+    return int(sum(memory_needs(plan, survey, network, settings).values()))

@@ -1,5 +1,8 @@
 """Chooses a device and a precision, from the hardware and the module and never from timing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import nn
 
@@ -27,15 +30,19 @@ def choose_device(device: str | torch.device, module: nn.Module) -> torch.device
         ) from error
 
 
-def choose_reduced_dtype(device: torch.device, module: nn.Module) -> torch.dtype | None:
-    """The 16-bit type that runs `module` faster than float32 does, if there is one."""
-    work = sum(
+def multiplications(module: nn.Module) -> int:
+    """About how many a position takes."""
+    return sum(
         weight.numel() * (_CELLS if weight.dim() > 2 else 1)
         for layer in module.modules()
         if not isinstance(layer, nn.Embedding)
         for weight in layer.parameters(recurse=False)
     )
-    if work < _LEAST_WORK:
+
+
+def choose_reduced_dtype(device: torch.device, module: nn.Module) -> torch.dtype | None:
+    """The 16-bit type that runs `module` faster than float32 does, if there is one."""
+    if multiplications(module) < _LEAST_WORK:
         return None
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (7, 0):
         return torch.float16  # as fast as bfloat16 on tensor cores, with three more bits
@@ -51,6 +58,16 @@ def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     if dtype == torch.bfloat16:
         return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
     return dtype == torch.float32
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
 
 
 def keep_activations_mapped() -> None:

@@ -17,6 +17,7 @@ from quickwood.errors import RunError
 from quickwood.game import native_form
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.nn.forms import to_tensor
+from quickwood.nn.hardware import multiplications, torch_threads
 from quickwood.options import cores
 from quickwood.training.replay import SHARD_BYTES
 from quickwood.training.sampler import POOL_BYTES
@@ -33,6 +34,9 @@ _RATE_EXPONENT = 0.27
 _OWN_RATE = 0.003  # a user's network may have no batch norm to bear more
 _LEAST_RATE = 0.002
 _MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
+# Multiplications a position, below which torch gets one thread. More would gain little, and since
+# they spin at every step's barrier, they stall whenever another program takes a core.
+_LEAST_SHARED_WORK = 1_000_000
 _MOST_PARALLEL_GAMES = 512
 _LEAST_PARALLEL_GAMES = 4
 _LONGEST_GENERATION = 15.0  # seconds for the games in progress, which a kill loses
@@ -75,9 +79,11 @@ def make_plan(
     native = native_form(game) is not None
     actors = settings.actors or (min(cores(), _MOST_ACTORS) if native else 1)
     minutes = minutes_of(settings)
-    simulation_seconds = _evaluation_seconds(network, survey, device) + (
-        0 if native else survey.state_seconds / 2
-    )
+    threads = max(1, min(cores(), torch.get_num_threads()) // actors)
+    threads = threads if multiplications(network) >= _LEAST_SHARED_WORK else 1
+    with torch_threads(threads):
+        simulation_seconds = _evaluation_seconds(network, survey, device)
+    simulation_seconds += 0 if native else survey.state_seconds / 2
     move_seconds = settings.simulations * simulation_seconds
     generation = min(_LONGEST_GENERATION, 60 * (minutes or DEFAULT_MINUTES) / 20)
     fitting = generation / (move_seconds * survey.game_length)
@@ -94,7 +100,7 @@ def make_plan(
         device=device,
         seconds=None if minutes is None else 60 * minutes,
         actors=actors,
-        torch_threads=max(1, min(cores(), torch.get_num_threads()) // actors),
+        torch_threads=threads,
         parallel_games=parallel_games,
         opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
         learning_rate=settings.learning_rate or max(_LEAST_RATE, rate),
@@ -126,6 +132,14 @@ def _evaluation_seconds(network: nn.Module, survey: Survey, device: torch.device
 
 
 def require_memory(plan: Plan, survey: Survey, network: nn.Module, settings: Settings) -> None:
+    needs = memory_needs(plan, survey, network, settings)
+    _require("memory", needs, _free_memory(), "batch_size, parallel_games or the network's size")
+
+
+def memory_needs(
+    plan: Plan, survey: Survey, network: nn.Module, settings: Settings
+) -> dict[str, float]:
+    """Bytes, by what they are for."""
     weights = _weight_bytes(network)
     on_host = plan.device.type == "cpu"
     games = plan.actors * plan.parallel_games
@@ -134,7 +148,7 @@ def require_memory(plan: Plan, survey: Survey, network: nn.Module, settings: Set
         2 * settings.simulations * (64 + 8 * survey.num_legal),
     )
     activations = _activation_bytes(network, survey, plan.device) if on_host else 0
-    needs = {
+    return {
         f"{games:,} games at once": games * (tree + (2 + survey.game_length) * plan.bytes_per_row),
         "caches": plan.actors * ACTOR_CACHE,
         "replay buffers": 2
@@ -143,7 +157,6 @@ def require_memory(plan: Plan, survey: Survey, network: nn.Module, settings: Set
         f"a batch of {settings.batch_size:,}": settings.batch_size
         * (activations + 4 * survey.observation_bytes),
     }
-    _require("memory", needs, _free_memory(), "batch_size, parallel_games or the network's size")
 
 
 def require_room_for(network: nn.Module) -> None:

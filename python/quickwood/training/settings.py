@@ -57,6 +57,7 @@ class Settings(BaseModel):
         True, description="Learn in bfloat16 where the hardware gains from it"
     )
 
+    check: bool = Field(True, description="Run the quick part of `check` first")
     checkpoint_seconds: float = Field(20.0, gt=0, description="Between checkpoints")
     ladder: bool = Field(True, description="Measure strength during the run")
     tensorboard: bool | None = Field(

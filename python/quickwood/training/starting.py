@@ -13,11 +13,12 @@ from typing import Any
 import torch
 from torch import nn
 
+from quickwood.checking import require_sound
 from quickwood.errors import RunError
 from quickwood.game import Game
 from quickwood.games.loading import as_game
 from quickwood.nn import TorchEvaluator
-from quickwood.nn.hardware import choose_device
+from quickwood.nn.hardware import choose_device, torch_threads
 from quickwood.options import seed_from
 from quickwood.player import Player
 from quickwood.playouts import is_live, random_game
@@ -34,7 +35,6 @@ from quickwood.training.learner import Learner
 from quickwood.training.loading import require_same_game, run_network
 from quickwood.training.metrics import wants_tensorboard
 from quickwood.training.plan import (
-    Plan,
     make_plan,
     require_disk,
     require_memory,
@@ -81,6 +81,8 @@ def train(
     if isinstance(network, str) and not architecture.is_own(network):
         changes["network"], network = network, None
     seed = seed_from(seed)
+    if (settings_of(game) | changes).get("check", True):
+        require_sound(game)
     survey = survey_game(game)
     folder = Path(run_dir).expanduser()
     with claim(folder) as manifest, torch.random.fork_rng([]), torch.enable_grad():
@@ -133,8 +135,13 @@ def _train(
     if seconds >= (plan.seconds or math.inf) or games >= (settings.games or math.inf):
         display.say("Its budget is spent: raise minutes or games to go on.")
     else:
-        with _saving_errors(folder), _torch_threads(plan), deferred_signals() as signals:
-            write_manifest(folder, manifest | {"settings": settings.model_dump(exclude_none=True)})
+        with (
+            _saving_errors(folder),
+            torch_threads(plan.torch_threads),
+            deferred_signals() as signals,
+        ):
+            stored = settings.model_dump(exclude={"check"}, exclude_none=True)
+            write_manifest(folder, manifest | {"settings": stored})
             remove_partial(folder)
             trainer = Trainer(
                 game, symmetries, learner, settings, plan, folder, manifest["seed"], seconds
@@ -184,16 +191,6 @@ def _try_network(game: Any, survey: Survey, network: nn.Module, device: torch.de
     played = (state for seed in count() for state in random_game(game, Random(seed), 2))
     states = list(islice((state for state in played if is_live(game, state)), 3))
     search(game, states, Newest(network, device, survey.terms.returns_range), simulations=2)
-
-
-@contextmanager
-def _torch_threads(plan: Plan) -> Iterator[None]:
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(plan.torch_threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(earlier)
 
 
 @contextmanager
