@@ -75,7 +75,16 @@ def arrays(a, b):
     grid[grid < 0] = 4
     grid[[0, 1], [2, 2]] = [b, 1.9]
     grid += np.ones(3, int)
-    return [*grid[ORDER].flatten(), *grid.T[a % 3], *(grid > 2).any(axis=1), len(grid[grid > 9])]
+    spare = np.zeros([2, 2])
+    for cell in np.ndindex(2, 2):
+        spare[cell] = np.clip(a, -1, cell[0]) + sum(at[1] * x for at, x in np.ndenumerate(spare))
+    return [
+        *spare[1],
+        *grid[ORDER].flatten(),
+        *grid.T[a % 3],
+        *(grid > 2).any(axis=1),
+        len(grid[grid > 9]),
+    ]
 
 
 class Calculator:

@@ -16,6 +16,7 @@ import numpy as np
 
 from quickwood.compiling import arithmetic, arrays, containers, protocols, sequences
 from quickwood.compiling.operations import Operation, cast_to, routine
+from quickwood.compiling.sequences import collect
 from quickwood.compiling.syntax import UnsupportedError, call, define, known, load, store
 
 Node = ast.expr
@@ -92,7 +93,7 @@ def _ranked(operation: Operation, items: Node, key: Node, *more: Node) -> Node:
 def _extreme(name: str, *given: Node, key: Node = _NONE, default: Node | None = None) -> Node:
     if len(given) > 1 and _is_none(key):
         return functools.reduce(functools.partial(call, containers.better(name)), given)
-    items = call(sequences.collect, given[0] if len(given) == 1 else ast.Tuple(list(given)))
+    items = call(collect, given[0] if len(given) == 1 else ast.Tuple(list(given)))
     if default is None:
         return _ranked(containers.extreme(name), items, key)
     best = _ranked(containers.extreme(name), load(_RESULT), key)
@@ -105,7 +106,7 @@ def sort_in_place(items: Node, *, key: Node = _NONE, reverse: Node = _FALSE) -> 
 
 
 def _sorted(items: Node, *, key: Node = _NONE, reverse: Node = _FALSE) -> Node:
-    return _ranked(containers.in_order, call(sequences.collect, items), key, reverse)
+    return _ranked(containers.in_order, call(collect, items), key, reverse)
 
 
 def _zip(*given: Node, strict: Node = _FALSE) -> Node:
@@ -142,7 +143,19 @@ def dtype_of(node: Node) -> Node:
 
 
 def _filled(number: float) -> Callable[..., Node]:
-    return lambda shape, dtype=_NONE: call(arrays.full, shape, known(number), dtype_of(dtype))
+    return lambda shape, dtype=_NONE: _full(shape, known(number), dtype)
+
+
+def _full(shape: Node, fill_value: Node, dtype: Node = _NONE) -> Node:
+    return call(arrays.full, _as_tuple(shape), fill_value, dtype_of(dtype))
+
+
+def _as_tuple(node: Node) -> Node:
+    return ast.Tuple(node.elts) if isinstance(node, ast.List) else node
+
+
+_indices = routine(lambda shape: collect(np.ndindex(shape)))
+_cells = routine(lambda array: collect(np.ndenumerate(array)))
 
 
 def _full_like(a: Node, fill_value: Node, dtype: Node = _NONE) -> Node:
@@ -162,7 +175,7 @@ def _joining(function: Any) -> Callable[..., Node]:
     """Numba joins only a tuple of arrays."""
 
     def rewrite(parts: Node, *more: Node, **options: Node) -> Node:
-        parts = ast.Tuple(parts.elts) if isinstance(parts, ast.List) else parts
+        parts = _as_tuple(parts)
         if isinstance(parts, ast.Tuple):
             parts = ast.Tuple([call(arrays.as_array, part) for part in parts.elts])
         operation = protocols.stock(function, 1 + len(more) + len(options), tuple(options))
@@ -183,7 +196,7 @@ _SAME = {
     divmod: arithmetic.divided,
     float: arithmetic.real,
     int: arithmetic.integer,
-    iter: sequences.collect,
+    iter: collect,
     len: sequences.length,
     np.copy: arrays.copy,
     np.dtype: Operation(cast_to),
@@ -203,7 +216,7 @@ REWRITES: dict[Any, Callable[..., Node]] = {
     **{function: _joining(function) for function in _JOINS},
     all: functools.partial(_search, False),
     any: functools.partial(_search, True),
-    collections.deque: _making(sequences.collect, _NO_ITEMS),
+    collections.deque: _making(collect, _NO_ITEMS),
     dataclasses.replace: _replace,
     dict: _dict,
     enumerate: lambda iterable, start=_ZERO: call(protocols.enumerated, iterable, start),
@@ -212,7 +225,7 @@ REWRITES: dict[Any, Callable[..., Node]] = {
     ),
     frozenset: _making(containers.make_set, ast.Set([])),
     itertools.product: _product,
-    list: _making(sequences.collect, _NO_ITEMS),
+    list: _making(collect, _NO_ITEMS),
     map: lambda function, items: _each(_applied(function), items),
     max: functools.partial(_extreme, "gt"),
     min: functools.partial(_extreme, "lt"),
@@ -225,13 +238,14 @@ REWRITES: dict[Any, Callable[..., Node]] = {
     zip: _zip,
     np.array: lambda given, dtype=_NONE: call(arrays.make, given, dtype_of(dtype)),
     np.asarray: lambda a, dtype=_NONE: call(arrays.viewed, a, dtype_of(dtype)),
+    np.clip: lambda a, a_min, a_max: call(np.minimum, call(np.maximum, a, a_min), a_max),
     np.diagonal: lambda a, offset=_ZERO: call(arrays.diagonal, a, offset),
     np.empty: _filled(0.0),
     np.empty_like: lambda a, dtype=_NONE: _full_like(a, _ZERO, dtype),
-    np.full: lambda shape, fill_value, dtype=_NONE: call(
-        arrays.full, shape, fill_value, dtype_of(dtype)
-    ),
+    np.full: _full,
     np.full_like: _full_like,
+    np.ndenumerate: lambda arr: call(_cells, arr),
+    np.ndindex: lambda *shape: call(_indices, shape[0] if len(shape) == 1 else ast.Tuple([*shape])),
     np.ones: _filled(1.0),
     np.ones_like: lambda a, dtype=_NONE: _full_like(a, known(1), dtype),
     np.stack: _stack,
