@@ -66,5 +66,6 @@ def test_a_faulty_game_is_refused_before_a_run_starts_unless_the_check_is_off(tm
     with pytest.raises(qw.GameError, match="symmetries"):
         qw.train(game, tmp_path / "run")
     assert not (tmp_path / "run").exists()
-    small_runs.train(game, tmp_path / "run", games=4, check=False)
-    assert small_runs.state_of(tmp_path / "run")["games"] == 4
+    for name, other in (("check", "symmetries"), ("symmetries", "check")):
+        small_runs.train(game, tmp_path / name, games=4, **{name: False, other: True})
+        assert small_runs.state_of(tmp_path / name)["games"] == 4

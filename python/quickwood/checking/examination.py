@@ -26,10 +26,10 @@ _MOST_PAIRS = 200
 _HANG_SECONDS = 0.2  # that show a hang again, once it is known
 
 
-def require_sound(game: Any) -> None:
+def require_sound(game: Any, *, symmetries: bool = True) -> None:
     """The quick part of `check`, for what training calls. Raises GameError at the first problem."""
     positions = _QUICK_POSITIONS if native_form(game) is None else _QUICK_NATIVE_POSITIONS
-    examination = Examination(game, {"observation", "symmetries", "state_key"})
+    examination = Examination(game, ["observation", "state_key", *["symmetries"] * symmetries])
     examination.run(_QUICK_SECONDS, positions, most_faults=1)
     for fault in examination.faults:
         where = "" if fault.moves else " (in the initial state)"

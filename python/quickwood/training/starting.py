@@ -81,8 +81,8 @@ def train(
     if isinstance(network, str) and not architecture.is_own(network):
         changes["network"], network = network, None
     seed = seed_from(seed)
-    if (settings_of(game) | changes).get("check", True):
-        require_sound(game)
+    if (asked := validated(settings_of(game) | changes)).check:
+        require_sound(game, symmetries=asked.symmetries)
     survey = survey_game(game)
     folder = Path(run_dir).expanduser()
     with claim(folder) as manifest, torch.random.fork_rng([]), torch.enable_grad():
