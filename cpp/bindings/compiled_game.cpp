@@ -28,7 +28,7 @@ class Scratch {
 
   // Null where there is no more room, which compiled code reports as an error.
   char* allocate(std::size_t size) noexcept {
-    if (size >= static_cast<std::size_t>(room.end - room.next) && !grow(size)) return nullptr;
+    if (std::cmp_greater_equal(size, room.end - room.next) && !grow(size)) return nullptr;
     return std::exchange(room.next, room.next + rounded(size));
   }
 

@@ -30,7 +30,7 @@ class CompiledGame:
         vars(self).update(name=name_of(game), _plain=plain, _native_form=native_form_of(plain))
 
     def __getattr__(self, member: str) -> Any:
-        if member.startswith("__"):
+        if member.startswith("__") or member == "_plain":
             raise AttributeError(member)
         return getattr(self._plain, member)
 

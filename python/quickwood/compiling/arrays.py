@@ -1,7 +1,6 @@
-"""Makes, indexes and fills NumPy arrays. Numba's own forms check less, and compile slowly."""
+"""Makes and fills NumPy arrays. Numba's own forms check less, and compile slowly."""
 
 import functools
-import operator
 from typing import Any
 
 import numpy as np
@@ -37,11 +36,9 @@ from quickwood.compiling.operations import (
     Operation,
     Value,
     cast_to,
-    converting,
     refusal,
     routine,
 )
-from quickwood.compiling.pipeline import native
 from quickwood.compiling.sequences import (
     CHANGES_GAME,
     collect,
@@ -128,14 +125,14 @@ def _assign(code: Code, target: Value, source: Value) -> None:
         context.pack_value(builder, target.type.dtype, item, cell)
 
 
-def _require_writable(of: Type) -> None:
+def require_writable(of: Type) -> None:
     if not of.mutable:
         raise refusal(CHANGES_GAME)
 
 
 @Operation
 def fill(of: Type, source: Type) -> Any:
-    _require_writable(of)
+    require_writable(of)
     if is_scalar(source):
         return lambda array, number: _fill(array, as_dtype(number, array.dtype))
     return lambda array, items: _fill(array, make(items, None))
@@ -159,12 +156,12 @@ def _allocate(shape: Type, dtype: Type) -> Any:
     return Emitted(of, emit)
 
 
-def _form(of: Type) -> tuple[int, Type]:
+def form_of(of: Type) -> tuple[int, Type]:
     """The number of dimensions and the dtype of the array that a value makes."""
     if is_array(of):
         return of.ndim, of.dtype
     if is_sequence(of):
-        ndim, dtype = _form(common_item(of))
+        ndim, dtype = form_of(common_item(of))
         return ndim + 1, dtype
     return 0, FLOAT if isinstance(of, Never) else _plain_type(of)
 
@@ -172,14 +169,14 @@ def _form(of: Type) -> tuple[int, Type]:
 @Operation
 def dtype_for(of: Type, dtype: Type) -> Any:
     """The dtype that was asked for, or else that of a value."""
-    return Emitted(types.DType(_form(of)[1]) if dtype == NONE else dtype, lambda *_: None)
+    return Emitted(types.DType(form_of(of)[1]) if dtype == NONE else dtype, lambda *_: None)
 
 
 @Operation
 def _shape_of(of: Type) -> Any:
     if is_array(of):
         return lambda array: array.shape
-    if _form(of)[0] == 1:
+    if form_of(of)[0] == 1:
         return lambda items: (length(items),)
     return lambda items: (length(items),) + _shape_of(item_at(items, 0))  # noqa: RUF005
 
@@ -201,7 +198,9 @@ def _pour(_: Type, source: Type) -> Any:
                 raise ValueError
             _pour(array[at], item)
 
-    return from_array if is_array(source) else from_numbers if _form(source)[0] == 1 else from_rows
+    return (
+        from_array if is_array(source) else from_numbers if form_of(source)[0] == 1 else from_rows
+    )
 
 
 @Operation
@@ -311,98 +310,6 @@ def to_list(of: Type) -> Any:
 
 def _python_type(of: Type) -> Type:
     return of if of == BOOL else WIDE if of == types.uint64 else INT
-
-
-def _is_basic(at: Type) -> bool:
-    """Whether an index gives a cell or a view, as opposed to a copy."""
-    parts = at if is_tuple(at) else [at]
-    return not any(is_array(each) or is_sequence(each) for each in parts)
-
-
-def _basic(at: Type) -> Type:
-    if is_tuple(at):
-        return record(map(_basic, at))
-    if at == BOOL or is_float(at):
-        raise refusal("an array's index must be an integer: pass it through int()")
-    return INT if is_integral(at) and at != NONE else at
-
-
-@Operation
-def _cells(of: Type, at: Type) -> Any:
-    """The cells or rows that a mask or arrays of positions pick, as a list of basic indices."""
-
-    def by_mask(array: Any, mask: Any) -> Any:
-        if mask.shape != array.shape[:dimensions]:
-            raise IndexError
-        made = nothing()
-        for cell in np.ndindex(mask.shape):
-            if mask[cell]:
-                made = grown(made, cell)
-        return made
-
-    def by_pairs(_: Any, given: Any) -> Any:
-        made = nothing()
-        if length(given[0]) != length(given[1]):
-            raise IndexError
-        for row, column in zip(iterable(given[0]), iterable(given[1])):  # noqa: B905
-            made = grown(made, (index(row), index(column)))
-        return made
-
-    if is_tuple(at):
-        lines = len(at) == 2 and all(_form(each)[0] == 1 and _form(each)[1] != BOOL for each in at)
-        if not lines:
-            raise refusal("only one array, or two of positions, can index an array: use a loop")
-        return by_pairs
-    dimensions, dtype = _form(at)
-    if dtype == BOOL:
-        return by_mask if is_array(at) else lambda array, mask: _cells(array, as_array(mask))
-    return (lambda _, positions: collect(positions)) if dimensions == 1 else None
-
-
-@Operation
-def get(of: Type, at: Type) -> Any:
-    def gather(array: Any, given: Any) -> Any:
-        made = nothing()
-        for cell in _cells(array, given):
-            made = grown(made, get(array, cell))
-        return make(made, array.dtype)
-
-    if _is_basic(at):
-        return (
-            native(operator.getitem, of, at)
-            if _basic(at) == at
-            else converting(get, of, _basic(at))
-        )
-    if is_array(at) and at.ndim > 1 and at.dtype != BOOL:
-        return lambda array, at: get(array, at.flatten()).reshape(at.shape + array.shape[1:])
-    return gather
-
-
-@Operation
-def put(of: Type, at: Type, item: Type) -> Any:
-    def scatter(array: Any, given: Any, number: Any) -> None:
-        for cell in _cells(array, given):
-            put(array, cell, number)
-
-    def deal(array: Any, given: Any, items: Any) -> None:
-        cells, items = _cells(array, given), make(items, None)
-        if length(cells) != length(items):
-            raise ValueError
-        for position, cell in enumerate(cells):
-            put(array, cell, items[position])
-
-    _require_writable(of)
-    if not _is_basic(at):
-        return scatter if is_scalar(item) else deal
-    if is_array(get.result(of, at)):
-        return lambda array, at, item: fill(get(array, at), item)
-    stock = native(operator.setitem, of, _basic(at), of.dtype)
-
-    def emit(code: Code, array: Value, given: Value, number: Value) -> None:
-        cell = code.call(as_dtype, number, Value(types.DType(of.dtype), code.blank(NONE)))
-        stock.emit(code, array, code.cast(given, _basic(at)), cell)
-
-    return Emitted(NONE, emit)
 
 
 @functools.cache

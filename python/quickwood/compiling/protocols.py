@@ -6,7 +6,7 @@ from typing import Any
 from numba import types
 from numba.core.registry import cpu_target
 
-from quickwood.compiling import arrays, containers, sequences
+from quickwood.compiling import arrays, containers, indexing, sequences
 from quickwood.compiling.arithmetic import arithmetic, bit_count, bit_length, index
 from quickwood.compiling.arrays import plain
 from quickwood.compiling.kinds import (
@@ -106,7 +106,7 @@ def make_slice(*bounds: Type) -> Any:
 @Operation
 def get(of: Type, at: Type) -> Any:
     if is_array(of):
-        return arrays.get
+        return indexing.get
     if kind_of(of) is dict:
         return containers.look_up
     if of == ATOM and not isinstance(at, types.SliceType):
@@ -140,7 +140,7 @@ def get_known(at: Any) -> Operation:
 @Operation
 def put(of: Type, at: Type, _: Type) -> Any:
     if is_array(of):
-        return arrays.put
+        return indexing.put
     if kind_of(of) is dict:
         return containers.enter
     return containers.replace_slice if isinstance(at, types.SliceType) else sequences.put_at
