@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from quickwood.algorithms import PUCT, UCT, Gumbel
 from quickwood.analysis import Analysis
 from quickwood.episodes import Episode
-from quickwood.errors import EvaluatorError, GameError, RunError
+from quickwood.errors import CompileError, EvaluatorError, GameError, RunError
 from quickwood.evaluator import Batch
 from quickwood.game import CHANCE, Game
 from quickwood.games import load_game
@@ -32,6 +32,7 @@ __all__ = [
     "Analysis",
     "Batch",
     "CheckReport",
+    "CompileError",
     "Episode",
     "EvaluatorError",
     "Game",
