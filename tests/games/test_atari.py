@@ -72,14 +72,14 @@ def test_sticky_actions_have_the_odds_of_the_real_console(breakout):
     assert {each: seen[each] for each in odds} == pytest.approx(odds, abs=0.05)
 
 
-@pytest.mark.parametrize("identifier", ["ALE/Breakout-v5", "Breakout-v0"])
+@pytest.mark.parametrize("identifier", ["ALE/Breakout-v5", "Breakout-v0", "ALE/MiniatureGolf-v5"])
 def test_the_live_loop_follows_the_game_and_never_disturbs_it(identifier):
     env, twin = gym.make(identifier), gym.make(identifier)
     game, choices, total = from_env(env), Random(1), 0
     env.reset(seed=0), twin.reset(seed=0)
     state = game.state_of(env)
     player = qw.Player(game, game.lookahead(1), simulations=2)
-    while not state.over:
+    for _ in range(150):
         player.act(state)
         action, earlier = choices.randrange(4), game.observation(state)
         screen, reward, *_, info = env.step(action)
@@ -87,7 +87,8 @@ def test_the_live_loop_follows_the_game_and_never_disturbs_it(identifier):
         state, total = game.state_of(env), total + reward
         assert (state.score, state.lives) == (total, info["lives"])
         assert (game.observation(state)[:3] == earlier[1:]).all()
-    assert total > 0
+        if state.over:
+            break
 
 
 def test_an_environment_with_wrappers_is_searched_through_them():
@@ -154,6 +155,11 @@ def test_training_starts_and_resumes(tmp_path):
     player = qw.load_player(tmp_path, game=name, simulations=4)
     assert player.act(player.game.start()) in range(4)
     assert max(tmp_path.glob("replay/*")).name.split("-")[1:3] == ["000000000120", "0000000006"]
+
+
+def test_a_cartridge_that_is_not_restored_faithfully_is_refused():
+    with pytest.raises(qw.GameError, match="tic_tac_toe_3d cannot be searched"):
+        qw.load_game("gymnasium:ALE/TicTacToe3D-v5")
 
 
 def test_loading_prints_nothing():

@@ -147,10 +147,9 @@ class AtariGame(Adapter):
         atari = env.unwrapped
         if getattr(atari, "_game", None) != self._cartridge:
             raise ValueError(f"env must be a game of {self._cartridge}, got {env}")
-        snapshot = snapshot_of(atari.ale)
-        known = (state for state in self._guesses(atari) if state.snapshot == snapshot)
-        state = next(known, None) or self._as_it_stands(atari.ale)
-        self._followed[atari] = state = replace(state, over=atari.ale.game_over())
+        state = self._inferred(atari) or self._as_it_stands(atari.ale)
+        state = replace(state, snapshot=snapshot_of(atari.ale), over=atari.ale.game_over())
+        self._followed[atari] = state
         return state
 
     def lookahead(
@@ -225,14 +224,24 @@ class AtariGame(Adapter):
         frames, waited = (frame,) * _STACK, 0 if self._serve else None
         return AtariState(0.0, ale.lives(), ale.game_over(), snapshot_of(ale), frames, held, waited)
 
-    def _guesses(self, atari: Any) -> Iterator[AtariState]:
-        """The states within one step of the last one seen in `atari`, the likeliest first.
+    def _inferred(self, atari: Any) -> AtariState | None:
+        """The console tells neither its last action nor its earlier screens, so we replay its step.
 
-        The console tells neither its last action nor its earlier screens, so they are inferred.
+        In a few cartridges a replay differs in details of the snapshot, but not in the memory.
         """
-        if (last := self._followed.get(atari)) is None:
-            return
-        yield last
+        snapshot, memory, close = snapshot_of(atari.ale), atari.ale.getRAM().tobytes(), None
+        if (last := self._followed.get(atari)) is None or last.snapshot == snapshot:
+            return last
+        with self._emulator.lock:
+            for state in self._guesses(atari, last):
+                if state.snapshot == snapshot:
+                    return state
+                if close is None and self._emulator.ale.getRAM().tobytes() == memory:
+                    close = state
+        return close
+
+    def _guesses(self, atari: Any, last: AtariState) -> Iterator[AtariState]:
+        """The steps from `last` that take as long as the console has run, the likeliest first."""
         frames = atari.ale.getEpisodeFrameNumber() - ALEState(last.snapshot).getEpisodeFrameNumber()
         actions = sorted(self._all_actions, key=lambda action: action != last.held)
         for timing, action in product(self._sticky, actions):

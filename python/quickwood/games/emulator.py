@@ -2,13 +2,18 @@
 
 import threading
 from collections.abc import Sequence
+from random import Random
 from typing import Any
 
 import numpy as np
 from ale_py import ALEInterface, ALEState, roms
 from numpy.typing import NDArray
 
+from quickwood.errors import GameError
+from quickwood.playouts import pick
+
 SIDE = 84  # of a frame, in pixels
+_TRIAL_STEPS = 100
 
 
 def snapshot_of(ale: ALEInterface) -> bytes:
@@ -35,6 +40,11 @@ class Emulator:
         if env._game_difficulty is not None:
             self.ale.setDifficulty(env._game_difficulty)
         self.switched_on = self.save()
+        if not self._restores_faithfully():
+            raise GameError(
+                f"the Atari game {env._game} cannot be searched: ale-py's restore_state leaves out "
+                "part of its state, so a copy made in mid-episode plays differently"
+            )
         height, width = self.ale.getScreenDims()
         self._screens = np.empty((2, height, width), np.uint8)
         self._rows, self._columns = _Shrinker(height), _Shrinker(width)
@@ -57,6 +67,20 @@ class Emulator:
     def run(self, buttons: Sequence[Any]) -> int:
         """Holds each for one frame, and returns the points."""
         return sum(map(self.ale.act, buttons))
+
+    def _restores_faithfully(self) -> bool:
+        """Random play must fill the memory alike when its steps are taken in reverse order."""
+        random, buttons, steps = Random(0), self.ale.getMinimalActionSet(), []
+        self.restore(self.switched_on)
+        self.ale.reset_game()
+        for _ in range(_TRIAL_STEPS):
+            before, held = snapshot_of(self.ale), [pick(buttons, random)] * 4
+            steps.append((before, held, self.run(held), self.ale.getRAM().tobytes()))
+        for before, held, *result in reversed(steps):
+            self.restore(before)
+            if [self.run(held), self.ale.getRAM().tobytes()] != result:
+                return False
+        return True
 
     def film(self, buttons: Sequence[Any]) -> tuple[int, NDArray[np.uint8]]:
         """As `run`, with the brighter of the last two screens, since many sprites flicker."""
