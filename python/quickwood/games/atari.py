@@ -66,10 +66,13 @@ class AtariGame(Adapter):
         self, env: Any, *, one_life: bool = False, serve_within: int | None = 16, **options: Any
     ) -> None:
         super().__init__(env, **_DEFAULTS | options)
+        # Gumbel's policy closes in on one action before the values tell anything. With so few
+        # simulations, outcomes are better targets than the search's values.
         self.training_settings = {
-            "algorithm": "gumbel",
             "network": "mlp(width=128, blocks=1)",
-            "simulations": max(4, self.num_actions // 2),
+            "simulations": max(8, self.num_actions),
+            "temperature": 0.8,
+            "search_value_weight": 0.0,
             "parallel_games": 8,
             "opening_moves": 8,
             "batch_size": 64,
@@ -103,7 +106,7 @@ class AtariGame(Adapter):
 
     def legal_actions(self, state: AtariState) -> list[int]:
         overdue = state.waited is not None and state.waited >= self._patience
-        return self._serve if overdue else self._all_actions
+        return list(self._serve if overdue else self._all_actions)
 
     def chance_outcomes(self, state: AtariState) -> list[tuple[int, float]]:
         timings = self._timings_of(state, state.chosen)

@@ -114,7 +114,7 @@ class GymnasiumGame(Adapter):
         return CHANCE if type(state) is _Chance else 0
 
     def legal_actions(self, state: GymnasiumState) -> list[int]:
-        return state.legal
+        return state.legal.copy()
 
     def chance_outcomes(self, state: _Chance) -> list[tuple[int, float]] | None:
         if state.outcomes is None:
