@@ -139,7 +139,9 @@ def test_a_state_is_charged_for_its_snapshot_and_one_frame(breakout):
 
 
 def test_planning_returns_the_first_serve(breakout):
-    player = qw.Player(breakout, breakout.lookahead(seed=0), simulations=40, seed=0)
+    player = qw.Player(
+        breakout, breakout.lookahead(seed=0), simulations=40, algorithm=qw.UCT(), seed=0
+    )
     luck = Random(0)
     state = breakout.play(breakout.start(), FIRE, luck)
     for _ in range(28):  # a ball that is missed is lost after 25

@@ -19,6 +19,7 @@ from quickwood.games.gymnasium.adapter import Adapter
 from quickwood.playouts import pick
 
 _STACK = 4
+_MOURNING = 8  # moves; deeper than most of a tree
 _CHANGE = 1 / 3  # how often a lookahead picks a button; a new one at each move would go nowhere
 # Self-play keeps 28 kB for each move of a game in progress, which is what limits their number.
 _DEFAULTS: dict[str, Any] = {"discount": 0.97, "max_moves": 3000}
@@ -44,6 +45,7 @@ class AtariState:
     frames: tuple[_Frame, ...]  # oldest first; a state shares all but the last with its parent
     held: int | None  # the action that would stick, if known
     waited: int | None  # the moves of this life, until FIRE has been pressed in it
+    mourning: int = 0  # the moves for which a lost life still counts as recent
     chosen: int | None = None  # in a chance state, the action that has yet to take effect
 
     def __repr__(self) -> str:
@@ -160,7 +162,8 @@ class AtariGame(Adapter):
     ) -> Callable[[Batch], tuple[None, list[float]]]:
         """An evaluator that needs no training: it plays `moves` random moves from each state.
 
-        A state is worth the points that they score, and `life` for each life that they leave.
+        A state is worth the points that they score, and `life` if no life is lost in them or was
+        just before. A worth for every life left would let the discount punish deep lines.
         """
         moves, life = integer("moves", moves, 0), real("life", life)
         random, emulator = Random(seed), self._emulator
@@ -173,11 +176,9 @@ class AtariGame(Adapter):
                     if random.random() < _CHANGE:
                         button = pick(self._buttons, random)
                     points += emulator.run([button] * pick(self._skips, random))
-                    if self._is_over(state):
-                        return points
-                    if emulator.ale.lives() < state.lives:
-                        break
-                return points + life * (1 if self._one_life else emulator.ale.lives())
+                    if emulator.ale.game_over() or emulator.ale.lives() < state.lives:
+                        return points - life * (state.mourning > 0)
+            return points + life * (state.mourning == 0)
 
         return lambda batch: (None, [value(state) for state in batch.states])
 
@@ -202,10 +203,13 @@ class AtariGame(Adapter):
         waited = (
             None if state.waited is None or "FIRE" in self._meanings[held] else state.waited + 1
         )
-        if lives < state.lives and self._serve:
-            waited = 0
+        mourning = max(0, state.mourning - 1)
+        if lives < state.lives:
+            waited, mourning = 0 if self._serve else None, _MOURNING
         frames = (*state.frames[1:], frame)
-        return AtariState(state.score + points, lives, over, snapshot, frames, held, waited)
+        return AtariState(
+            state.score + points, lives, over, snapshot, frames, held, waited, mourning
+        )
 
     def _is_over(self, earlier: AtariState) -> bool:
         ale = self._emulator.ale

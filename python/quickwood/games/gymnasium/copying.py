@@ -69,6 +69,8 @@ class Copier:
             return value
         if id(value) in self.copies:
             return self.copies[id(value)]
+        if kind is tuple and ATOMS.issuperset(map(type, value)):
+            return value
         self._originals.append(value)
         made = self.copies[id(value)] = self.make(value, kind)
         return made

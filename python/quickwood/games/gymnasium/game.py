@@ -248,12 +248,13 @@ class GymnasiumGame(Adapter):
             mask = self._replica.env.get_wrapper_attr("action_masks")()
         if mask is None:
             return self._all_actions
-        if np.shape(mask) != (self.num_actions,):
+        mask = np.asarray(mask)
+        if mask.shape != (self.num_actions,):
             raise self._refusal(
-                f"its action mask is shaped {np.shape(mask)}, and must have one entry for each of "
+                f"its action mask is shaped {mask.shape}, and must have one entry for each of "
                 f"its {self.num_actions} actions"
             )
-        legal: list[int] = np.asarray(mask).nonzero()[0].tolist()
+        legal: list[int] = mask.nonzero()[0].tolist()
         return legal
 
 

@@ -123,13 +123,12 @@ class Replica:
     def _split(self, layers: list[Attributes], tables: list[Table]) -> Snapshot:
         copier = Copier(self._themselves | {id(table.value): table.value for table in tables})
 
-        def is_shared(name: str, value: Any) -> bool:
-            if name in _DESCRIPTIONS or (type(value) is tuple and set(map(type, value)) <= ATOMS):
-                return True
-            return copier.copy(value) is value
-
         shared = [
-            {name: value for name, value in layer.items() if is_shared(name, value)}
+            {
+                name: value
+                for name, value in layer.items()
+                if name in _DESCRIPTIONS or copier.copy(value) is value
+            }
             for layer in layers
         ]
         origin = _Origin(shared, tables)
