@@ -50,7 +50,7 @@ def test_planning_ours(scoreboard):
     env.reset(seed=0)
     start, score, over, passed = time.perf_counter(), 0, False, "never"
     game = from_env(env)
-    player = qw.Player(game, game.lookahead(seed=0), simulations=80, algorithm=qw.UCT(), seed=0)
+    player = qw.Player(game, game.lookahead(seed=0), simulations=56, algorithm=qw.UCT(), seed=0)
     while not over and (seconds := time.perf_counter() - start) < 600:
         _, reward, over, _, info = env.step(player.act(game.state_of(env)))
         passed = f"after {seconds:.0f} s" if score <= HUMAN < score + reward else passed

@@ -140,7 +140,7 @@ def test_a_state_is_charged_for_its_snapshot_and_one_frame(breakout):
 
 def test_planning_returns_the_first_serve(breakout):
     player = qw.Player(
-        breakout, breakout.lookahead(seed=0), simulations=40, algorithm=qw.UCT(), seed=0
+        breakout, breakout.lookahead(seed=0), simulations=24, algorithm=qw.UCT(), seed=0
     )
     luck = Random(0)
     state = breakout.play(breakout.start(), FIRE, luck)

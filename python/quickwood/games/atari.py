@@ -19,6 +19,7 @@ from quickwood.games.gymnasium.adapter import Adapter
 from quickwood.playouts import pick
 
 _STACK = 4
+_GUIDED = 0.6  # the share of lookaheads that repeat a line which survived
 _MOURNING = 8  # moves; deeper than most of a tree
 _CHANGE = 1 / 3  # how often a lookahead picks a button; a new one at each move would go nowhere
 # Self-play keeps 28 kB for each move of a game in progress, which is what limits their number.
@@ -163,21 +164,27 @@ class AtariGame(Adapter):
         """An evaluator that needs no training: it plays `moves` random moves from each state.
 
         A state is worth the points that they score, and `life` if no life is lost in them or was
-        just before. A worth for every life left would let the discount punish deep lines.
+        just before. A worth for every life left would let the discount punish deep lines. Random
+        moves seldom save a life twice, so many lookaheads repeat the latest that did.
         """
         moves, life = integer("moves", moves, 0), real("life", life)
         random, emulator = Random(seed), self._emulator
+        survived: dict[int, Any] = {}  # by frame: the buttons of the last lines that lost no life
 
         def value(state: AtariState) -> float:
-            points, button = 0.0, pick(self._buttons, random)
+            points, button, line = 0.0, pick(self._buttons, random), {}
+            guide = survived if random.random() < _GUIDED else {}
             with emulator.lock:
                 emulator.restore(state.snapshot)
                 for _ in range(moves):
+                    frame = emulator.ale.getEpisodeFrameNumber()
                     if random.random() < _CHANGE:
                         button = pick(self._buttons, random)
-                    points += emulator.run([button] * pick(self._skips, random))
+                    line[frame] = guide.get(frame, button)
+                    points += emulator.run([line[frame]] * pick(self._skips, random))
                     if emulator.ale.game_over() or emulator.ale.lives() < state.lives:
                         return points - life * (state.mourning > 0)
+            survived.update(line)
             return points + life * (state.mourning == 0)
 
         return lambda batch: (None, [value(state) for state in batch.states])
