@@ -50,7 +50,7 @@ def test_planning_ours(scoreboard):
     env.reset(seed=0)
     start, score, over, passed = time.perf_counter(), 0, False, "never"
     game = from_env(env)
-    player = qw.Player(game, game.lookahead(seed=0), simulations=56, algorithm=qw.UCT(), seed=0)
+    player = qw.Player(game, game.lookahead(seed=0), simulations=32, algorithm=qw.UCT(), seed=0)
     while not over and (seconds := time.perf_counter() - start) < 600:
         _, reward, over, _, info = env.step(player.act(game.state_of(env)))
         passed = f"after {seconds:.0f} s" if score <= HUMAN < score + reward else passed
@@ -73,7 +73,7 @@ def test_learning_ours(scoreboard, minutes, tmp_path):
 
     workload = f"Breakout, {budget:.0f} minutes of training"
     disk = sum(path.stat().st_size for path in run.glob("replay/*"))
-    note = f"{positions:,} positions of 4 frames, {disk / 2**20:,.0f} MiB on disk"
+    note = f"{positions:,} positions of 4 frames, {disk / 2**20:,.1f} MiB on disk"
     scoreboard.record(ceiling(workload, "MiB at the peak", 2048), Figure(peak / 1024, note=note))
 
     game, random = qw.load_game(BREAKOUT), Random(0)
