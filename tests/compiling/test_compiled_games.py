@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import pickle
 from random import Random
 
@@ -9,6 +10,7 @@ import numpy as np
 import plain_games
 import psutil
 import pytest
+from programs import run_program
 
 import quickwood as qw
 from quickwood.game import name_of, native_form
@@ -134,3 +136,8 @@ def test_a_long_search_leaks_nothing():
 
     before = resident_after_search()
     assert resident_after_search() - before < 2**22
+
+
+def test_a_class_on_the_command_line_compiles():
+    source = f"import quickwood as qw\n{inspect.getsource(plain_games.Misere)}"
+    assert run_program(f"{source}\nprint(type(qw.compile(Misere())).__name__)") == "CompiledGame"

@@ -4,8 +4,9 @@ import ast
 import copy
 import inspect
 import linecache
+import sys
 from collections.abc import Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from quickwood.errors import CompileError
@@ -66,10 +67,17 @@ def placed(made: Any, like: ast.AST) -> Any:
     return made
 
 
+def _lines_of(code: CodeType) -> tuple[list[str], int]:
+    """Source that holds `code`, and the number of its first line."""
+    if code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+        return sys.orig_argv[-len(sys.argv)].splitlines(keepends=True), 1
+    return inspect.getsourcelines(code)
+
+
 def definition_of(function: FunctionType) -> ast.FunctionDef:
     code = function.__code__
     try:
-        lines, first = inspect.getsourcelines(code)
+        lines, first = _lines_of(code)
         opening = "if True:\n" if lines[0][0].isspace() else ""
         tree = ast.parse("\n" * (first - 1 - bool(opening)) + opening + "".join(lines))
     except (OSError, SyntaxError):
