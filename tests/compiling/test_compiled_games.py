@@ -139,5 +139,5 @@ def test_a_long_search_leaks_nothing():
 
 
 def test_a_class_on_the_command_line_compiles():
-    source = f"import quickwood as qw\n{inspect.getsource(plain_games.Misere)}"
+    source = inspect.getsource(plain_games)
     assert run_program(f"{source}\nprint(type(qw.compile(Misere())).__name__)") == "CompiledGame"

@@ -22,13 +22,18 @@ from quickwood.self_playing import SelfPlay
 from quickwood.training.plan import ACTOR_CACHE, Plan
 from quickwood.training.settings import Settings
 
-# A low temperature keeps games close, so that they reach the endings that values come from.
-# A prior temperature above 1 keeps the policy from closing in on one of several equal moves.
-_SEARCHES: dict[str, tuple[Algorithm, float]] = {
-    "puct": (PUCT(prior_temperature=1.2), 0.4),
-    "gumbel": (Gumbel(value_scale=0.3), 0.0),
-}
 _QUEUED_HARVESTS = 16  # for each thread; more than that, and the threads wait for the learner
+
+
+def _search_of(settings: Settings) -> tuple[Algorithm, float]:
+    """The rule, and the default temperature.
+
+    A low temperature keeps games close, so that they reach the endings that values come from.
+    A prior temperature above 1 keeps the policy from closing in on one of several equal moves.
+    """
+    if settings.algorithm == "gumbel":
+        return Gumbel(value_scale=settings.value_scale), 0.0
+    return PUCT(prior_temperature=settings.prior_temperature), 0.4
 
 
 class Newest:
@@ -83,7 +88,7 @@ class Actor:
         seed: int,
     ) -> None:
         self.evaluator = evaluator
-        algorithm, temperature = _SEARCHES[settings.algorithm]
+        algorithm, temperature = _search_of(settings)
         options = Options(
             simulations=settings.simulations,
             algorithm=algorithm,

@@ -30,6 +30,15 @@ class Settings(BaseModel):
     temperature: float | None = Field(
         None, ge=0, description="Of self-play: 0.4 with PUCT, 0 with Gumbel"
     )
+    prior_temperature: float = Field(
+        1.2, ge=0.01, le=1000, description="With PUCT: divides the logits; more explores more"
+    )
+    value_scale: float = Field(
+        0.3,
+        gt=0,
+        le=10**6,
+        description="With Gumbel: more lets smaller gains in value move the policy",
+    )
     opening_moves: int | None = Field(
         None, ge=0, le=10**6, description="The most random moves that start a game"
     )
