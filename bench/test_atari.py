@@ -9,8 +9,8 @@ import gymnasium as gym
 import pytest
 
 import quickwood as qw
-from bench.scoreboard import Figure, Row
-from bench.test_learning import ceiling, peak_memory, reports_of, start_training
+from bench.scoreboard import Figure, Row, ceiling
+from bench.training import peak_memory, reports_of, start_training
 from quickwood.games.gymnasium import from_env
 
 BREAKOUT = "gymnasium:ALE/Breakout-v5"

@@ -55,7 +55,7 @@ BARS = {
     "othello": (*TEN_TIMES, 70),
     "kalah": (*TEN_TIMES, 70),
     "nine-mens-morris": (*TEN_TIMES, 70),
-    "go(size=7)": (*TEN_TIMES, 70),
+    "go(size=5)": (*TEN_TIMES, 70),
     "go(size=9)": (*EQUAL, 70),
     "2048": ("mean score, no search", mean_score, 5000),
     "grid_world.py:GridWorld": ("% best routes, no search", share_of_best_routes, 95),

@@ -69,3 +69,18 @@ def test_a_faulty_game_is_refused_before_a_run_starts_unless_the_check_is_off(tm
     for name, other in (("check", "symmetries"), ("symmetries", "check")):
         small_runs.train(game, tmp_path / name, games=4, **{name: False, other: True})
         assert small_runs.state_of(tmp_path / name)["games"] == 4
+
+
+@pytest.mark.parametrize(
+    ("game", "asked", "expected"),
+    [
+        ("connect-four", {}, ("puct", 64)),
+        ("nine-mens-morris", {}, ("gumbel", 16)),
+        ("nine-mens-morris", {"simulations": 5}, ("gumbel", 5)),
+        ("nine-mens-morris", {"algorithm": "puct"}, ("puct", 64)),
+    ],
+)
+def test_a_long_game_gets_gumbel_search_unless_told_otherwise(tmp_path, game, asked, expected):
+    qw.train(game, tmp_path, minutes=0.001, config=asked | {"check": False}, quiet=True)
+    settings = json.loads((tmp_path / "run.json").read_text())["settings"]
+    assert (settings["algorithm"], settings["simulations"]) == expected

@@ -11,7 +11,7 @@ from quickwood.checking.report import counted
 from quickwood.nn.hardware import torch_threads
 from quickwood.training import architecture, train
 from quickwood.training.plan import make_plan, memory_needs, work_of
-from quickwood.training.presets import settings_of
+from quickwood.training.presets import settings_of, with_presets
 from quickwood.training.settings import validated
 from quickwood.training.survey import survey_game
 
@@ -45,7 +45,8 @@ def try_learning(game: Any, seconds: float) -> str:
 @torch_threads(1)
 def training_bytes(game: Any) -> int:
     """For a run on the CPU with default settings."""
-    survey, settings, device = survey_game(game), validated(settings_of(game)), torch.device("cpu")
+    survey, device = survey_game(game), torch.device("cpu")
+    settings = validated(with_presets(settings_of(game), survey))
     record = architecture.stock_record(settings.network, survey, work_of(settings, device))
     with torch.device("meta"):
         weights = sum(part.nbytes for part in architecture.build_stock(record).parameters())

@@ -73,6 +73,8 @@ class AtariGame(Adapter):
         # simulations, outcomes are better targets than the search's values.
         self.training_settings = {
             "network": "mlp(width=128, blocks=1)",
+            "algorithm": "puct",
+            "prior_temperature": 4.0,
             "simulations": max(8, self.num_actions),
             "temperature": 0.8,
             "search_value_weight": 0.0,

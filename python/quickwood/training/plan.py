@@ -28,11 +28,9 @@ from quickwood.training.survey import Survey, fields_of
 ACTOR_CACHE = 32 << 20
 DEFAULT_MINUTES = 10.0
 _CARD_IN_CORES = 100
-_RATE = 0.01  # the learning rate up to _SHORT_WORK; in a longer run, noise costs more than haste
-_SHORT_WORK = 4
-_RATE_EXPONENT = 0.27
+# The learning rate at so many core-minutes. In a longer run, noise costs more than haste.
+_RATES = {4: 0.01, 20: 0.006, 120: 0.004, 500: 0.002}
 _OWN_RATE = 0.003  # a user's network may have no batch norm to bear more
-_LEAST_RATE = 0.002
 _MOST_ACTORS = 4  # beyond that they queue for the GIL, and torch's own threads do better
 # Multiplications a position, below which torch gets one thread. More would gain little, and since
 # they spin at every step's barrier, they stall whenever another program takes a core.
@@ -93,7 +91,8 @@ def make_plan(
     fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, _MOST_PARALLEL_GAMES)))
     parallel_games = settings.parallel_games or int(fitting)
     opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
-    rate = _RATE * min(1, _SHORT_WORK / work_of(settings, device)) ** _RATE_EXPONENT
+    work = np.log(work_of(settings, device))
+    rate = float(np.interp(work, np.log(list(_RATES)), list(_RATES.values())))
     if not isinstance(network, ResidualMLP | ResNet):
         rate = min(rate, _OWN_RATE)
     return Plan(
@@ -103,7 +102,7 @@ def make_plan(
         torch_threads=threads,
         parallel_games=parallel_games,
         opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
-        learning_rate=settings.learning_rate or max(_LEAST_RATE, rate),
+        learning_rate=settings.learning_rate or rate,
         tree_memory=max(256 << 20, parallel_games * _TREE_BYTES),
         bytes_per_row=row_bytes(survey.record["observation"], survey.num_legal),
         positions_per_second=actors / move_seconds,

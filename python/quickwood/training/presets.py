@@ -1,14 +1,43 @@
-"""The settings that a game asks for in place of the general defaults."""
+"""The settings that suit a game better than the general defaults."""
 
 from typing import Any
 
 from quickwood.errors import RunError
 from quickwood.game import name_of
+from quickwood.specs import Spec
 from quickwood.training.settings import changes_from
+from quickwood.training.survey import Survey
+
+# In a long game one move changes the value little, too little to move PUCT's visits, and finished
+# games are scarce. Gumbel's targets follow small differences, and need few simulations.
+_LONG_GAME = 70  # decisions, in random play
+_FOR_LONG_GAMES = {"algorithm": "gumbel", "simulations": 16, "value_scale": 1.0, "batch_size": 256}
+# For the built-in games, where they are long.
+_BY_NAME: dict[str, dict[str, Any]] = {
+    "2048": {
+        "simulations": 32,
+        "value_scale": 3.0,
+        "opening_moves": 0,
+        "parallel_games": 32,
+        "reuse": 8.0,
+        "value_weight": 10.0,
+    },
+    "go": {"simulations": 8, "value_scale": 0.5, "opening_moves": 120, "parallel_games": 128},
+    "nine-mens-morris": {"opening_moves": 40, "parallel_games": 128},
+}
 
 
 def settings_of(game: Any) -> dict[str, Any]:
+    """Those that the game itself asks for."""
     try:
         return changes_from(getattr(game, "training_settings", None))
     except RunError as error:
         raise RunError(f"{name_of(game)}.training_settings: {error}") from None
+
+
+def with_presets(asked: dict[str, Any], survey: Survey) -> dict[str, Any]:
+    """Adds to the settings of a new run. Asking for PUCT leaves the general defaults."""
+    if survey.game_length < _LONG_GAME or asked.get("algorithm") == "puct":
+        return asked
+    built_in = Spec.parse(survey.record["name"]).name if survey.record["built_in"] else ""
+    return _FOR_LONG_GAMES | _BY_NAME.get(built_in, {}) | asked

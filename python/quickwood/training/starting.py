@@ -42,7 +42,7 @@ from quickwood.training.plan import (
     sample_inputs,
     work_of,
 )
-from quickwood.training.presets import settings_of
+from quickwood.training.presets import settings_of, with_presets
 from quickwood.training.settings import Config, Settings, changes_from, validated
 from quickwood.training.survey import Survey, survey_game
 from quickwood.training.symmetry import Symmetries
@@ -102,7 +102,7 @@ def _train(
     seed: int,
     quiet: bool,
 ) -> TorchEvaluator:
-    settings = _settings(game, manifest, changes)
+    settings = _settings(game, survey, manifest, changes)
     wants_tensorboard(settings.tensorboard)
     device = choose_device(requested_device, own if isinstance(own, nn.Module) else nn.Module())
     if manifest is None:
@@ -154,9 +154,15 @@ def _train(
     return TorchEvaluator(network.eval(), device)
 
 
-def _settings(game: Any, manifest: dict[str, Any] | None, changes: dict[str, Any]) -> Settings:
-    """A new budget of either kind replaces the run's old one."""
-    stored = dict(manifest["settings"]) if manifest else settings_of(game)
+def _settings(
+    game: Any, survey: Survey, manifest: dict[str, Any] | None, changes: dict[str, Any]
+) -> Settings:
+    """A new budget of either kind replaces the old one."""
+    stored = (
+        dict(manifest["settings"])
+        if manifest
+        else with_presets(settings_of(game) | changes, survey)
+    )
     if changes.get("minutes") or changes.get("games"):
         stored |= {"minutes": None, "games": None}
     return validated(stored | changes)
