@@ -35,19 +35,21 @@ def rollout_bot(module, game, simulations=SIMULATIONS):
     return module.MCTSBot(game, UCT_C, simulations, evaluator, random_state=random)
 
 
-def searching(bot, game, roots=2):
-    states = [opening(game, 1, seed) for seed in range(roots)]
+def searching(bot, game, moves=1):
+    """Each call searches two further roots, and all bots get the same ones."""
+    states = iter([opening(game, moves, seed) for seed in range(20)])
 
-    def search():
-        roots = [bot.mcts_search(state) for state in states]
-        return Work(sum(root.explore_count for root in roots if root.best_child()))
+    def search_one(state):
+        root = bot.mcts_search(state)
+        root.best_child()
+        return root.explore_count
 
-    return search
+    return lambda: Work(search_one(next(states)) + search_one(next(states)))
 
 
 def time_side(measure, row, side, search):
     peer = "its Python bot" if side == "peer" else None
-    measure(row, search, peer=peer, rounds=3 if peer else 9, warm_up=peer and (lambda: None))
+    measure(row, search, peer=peer, rounds=3)
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -114,15 +116,8 @@ def network_bot(module, game, channels, blocks, simulations=800):
 @pytest.mark.parametrize(("channels", "blocks"), [(32, 2), (64, 5)])
 def test_bot_with_a_network(measure, channels, blocks, side):
     game = pyspiel.load_game("connect_four")
-    bot = network_bot(SIDES[side], game, channels, blocks)
-    search = searching(bot, game)
-
-    def cold():
-        if side == "peer":
-            bot.evaluator._outputs.cache_clear()
-        return search()
-
-    time_side(measure, Row(f"MCTSBot, ResNet {channels} x {blocks}", "sims/s", 10), side, cold)
+    search = searching(network_bot(SIDES[side], game, channels, blocks), game, moves=6)
+    time_side(measure, Row(f"MCTSBot, ResNet {channels} x {blocks}", "sims/s", 10), side, search)
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace quickwood;
   py::register_local_exception_translator(translate);
   module.attr("CHANCE") = kChance;
+  module.attr("MAX_CHANCE_RUN") = kMaxChanceRun;
   module.attr("MAX_SIMULATIONS") = kMaxVisits - 1;
   module.attr("DEFAULT_MAX_MOVES") = GameInfo{}.max_moves;
   const py::classh<BoundGame> base(module, "BoundGame");

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 CHANCE: Final[int]
 DEFAULT_MAX_MOVES: Final[int]
+MAX_CHANCE_RUN: Final[int]
 MAX_SIMULATIONS: Final[int]
 
 def built_in_games() -> list[str]: ...

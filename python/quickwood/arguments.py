@@ -13,16 +13,18 @@ _UNITS = {"": 1, "b": 1} | {
     for suffix, base in (("b", 1000), ("ib", 1024), ("", 1024))
 }
 _MAX_SIZE = 1 << 60
+# Python's own types come first, since a check against an abstract class is slow.
+_SWITCHES, _INTEGERS, _REALS = (bool, np.bool_), (int, numbers.Integral), (float, int, numbers.Real)
 
 
 def switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, _SWITCHES):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     return bool(value)
 
 
 def integer(name: str, value: object, least: int, most: int = 2**32 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, _INTEGERS):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     if not least <= int(value) <= most:
         raise ValueError(f"{name} must be from {least} to {most:,}, got {value!r}")
@@ -31,7 +33,7 @@ def integer(name: str, value: object, least: int, most: int = 2**32 - 1) -> int:
 
 def real(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
     """A finite number within the limits."""
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REALS):
         raise TypeError(f"{name} must be a number, got {value!r}")
     overflows = isinstance(value, int) and abs(value) > sys.float_info.max
     if overflows or not (least <= float(value) <= most and math.isfinite(value)):

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
+from quickwood._core import MAX_CHANCE_RUN
 from quickwood.errors import GameError
 from quickwood.game import CHANCE
-
-MAX_CHANCE_RUN = 1000  # as in the search
 
 
 def pick(items: Any, random: Random) -> Any:

@@ -177,3 +177,12 @@ def test_what_cannot_be_honoured_is_refused_by_name():
         bot("tic_tac_toe", 0)
     with pytest.raises(qw.GameError, match="hidden information"):
         bot("kuhn_poker")
+
+
+def test_a_kept_node_outlives_later_searches_and_changed_attributes_count():
+    search, state = bot("connect_four"), state_after("connect_four")
+    kept = search.mcts_search(state).best_child()
+    search.max_simulations, search.uct_c = 71, 1e6
+    assert [child.explore_count for child in search.mcts_search(state).children] == [10] * 7
+    assert search.mcts_search(state).explore_count == 71
+    assert sum(child.explore_count for child in kept.children) == kept.explore_count - 1

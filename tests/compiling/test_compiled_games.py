@@ -10,9 +10,9 @@ import numpy as np
 import plain_games
 import psutil
 import pytest
-from programs import run_program
 
 import quickwood as qw
+from programs import run_program
 from quickwood.game import name_of, native_form
 from quickwood.playouts import roll
 from quickwood.states import States

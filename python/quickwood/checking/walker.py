@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from random import Random
 
+from quickwood._core import MAX_CHANCE_RUN
 from quickwood.checking.census import Census
 from quickwood.checking.reader import Position, Reader
 from quickwood.checking.watch import Moves
-from quickwood.playouts import MAX_CHANCE_RUN
 from quickwood.states import content_key
 
 _WIDEST = 64  # moves that are considered in one position

@@ -1,6 +1,9 @@
 """A stand-in for the module `open_spiel.python.algorithms.mcts`."""
 
 import time
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -78,8 +81,11 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
         standard = name in _BUILT_IN and (
             game.get_parameters() == pyspiel.load_game(name).get_parameters()
         )
-        self._built_in = load_game(_BUILT_IN[name]) if standard else None
-        self._player_for(game.new_initial_state())  # refuses bad arguments now
+        self._built_in: Any = load_game(_BUILT_IN[name]) if standard else None
+        self._terms: object = None
+        self._lease: Callable[[], _Lease | None] = lambda: None
+        integer("max_simulations", max_simulations, 1)
+        self._player = self._new_player(built_in=False)  # refuses bad arguments now
 
     def restart_at(self, state: Any) -> None:
         """Nothing is kept from move to move."""
@@ -104,28 +110,38 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
 
     def mcts_search(self, state: Any) -> "_Node":
         """The root of a search. As in the original, its own evaluation is the first simulation."""
-        player, root_state = self._player_for(state)
-        player.think(root_state)
+        simulations = integer("max_simulations", self.max_simulations, 1) - 1
+        twin = (
+            self._twin_of(state) if self._built_in and _is_plain_rollouts(self.evaluator) else None
+        )
+        # The last player serves again, with its cache, unless the caller can still walk its tree.
+        terms = (
+            self.uct_c,
+            self.solve,
+            self.evaluator,
+            getattr(self.evaluator, "n_rollouts", 0),
+            twin is None,
+        )
+        if terms != self._terms or self._lease() is not None:
+            self._player, self._terms = self._new_player(built_in=twin is not None), terms
+        self._player.reset()
+        self._player.think(state if twin is None else twin, simulations=simulations)
+        self._lease = weakref.ref(lease := _Lease(self._player.game))
         mover = state.current_player()
-        return _Node(player.tree(), player.game, mover, mover)
+        return _Node(self._player.tree(), lease, mover, mover)
 
-    def _player_for(self, state: Any) -> tuple[Player, Any]:
-        """A player, and `state` as its game has it."""
+    def _new_player(self, *, built_in: bool) -> Player:
         options = Options(
-            simulations=integer("max_simulations", self.max_simulations, 1) - 1,
-            algorithm=self._algorithm(),
-            solve=switch("solve", self.solve),
-            seed=_seed(self._random_state),
+            algorithm=self._algorithm(), solve=switch("solve", self.solve), seed=self._seed()
         )
         evaluator = self.evaluator
-        if type(evaluator) is RandomRolloutEvaluator and evaluator.max_length is None:
+        if _is_plain_rollouts(evaluator):
             count = integer("n_rollouts", evaluator.n_rollouts, 1)
-            if self._built_in and (twin := self._twin_of(state)):
-                return Player(self._built_in, **options | {"rollouts": count}), twin
-            rollouts = Rollouts(self._adapter, count, _seed(self._random_state))
-            return Player(self._adapter, rollouts, **options), state
+            if built_in:
+                return Player(self._built_in, **options | {"rollouts": count})
+            return Player(self._adapter, Rollouts(self._adapter, count, self._seed()), **options)
         if hasattr(evaluator, "evaluate"):
-            return Player(self._adapter, self._evaluate, **options | {"batch_size": 1}), state
+            return Player(self._adapter, self._evaluate, **options | {"batch_size": 1})
         if not callable(evaluator):
             raise TypeError(
                 f"evaluator={evaluator!r} cannot be honoured: pass one with evaluate() and "
@@ -134,7 +150,10 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
             )
         if evaluator is not self._given:
             self._given, self._wrapped = evaluator, as_evaluator(evaluator)
-        return Player(self._observed, self._wrapped, **options), state
+        return Player(self._observed, self._wrapped, **options)
+
+    def _seed(self) -> int:
+        return int(self._random_state.random() * 2**53)
 
     @cached_property
     def _observed(self) -> OpenSpielGame:
@@ -146,7 +165,6 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
 
     def _twin_of(self, state: Any) -> Any:
         """`state` in the built-in game, or None if its moves alone do not lead to it."""
-        assert self._built_in is not None
         history, replayed = state.history(), self._game.new_initial_state()
         twin = self._built_in.initial_state()
         for action in history:
@@ -169,15 +187,22 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
         return logits, [rewards[mover:] + rewards[:mover]]
 
 
-def _seed(random_state: Any) -> int:
-    return int(random_state.random() * 2**53)
+def _is_plain_rollouts(evaluator: Any) -> bool:
+    return type(evaluator) is RandomRolloutEvaluator and evaluator.max_length is None
+
+
+@dataclass(frozen=True)
+class _Lease:
+    """Every node of one search holds this, so it lives for as long as the tree can be walked."""
+
+    game: Any
 
 
 class _Node(SearchNode):  # type: ignore[misc]
     """`decider` is the player whose reward it counts: the last one to move who is not chance."""
 
-    def __init__(self, node: Node, game: Any, player: int, decider: int) -> None:
-        self._node, self._game, self._decider = node, game, decider
+    def __init__(self, node: Node, lease: _Lease, player: int, decider: int) -> None:
+        self._node, self._lease, self._decider = node, lease, decider
         self.action, self.player, self.prior = node.action, player, node.prior
         self.explore_count = node.visits
         self.total_reward = node.visits and node.visits * node.returns[decider]
@@ -196,7 +221,7 @@ class _Node(SearchNode):  # type: ignore[misc]
 
     def _below(self, child: Node) -> "_Node":
         if child not in self._made:
-            mover = self._game.current_player(self._node.state)
+            mover = self._lease.game.current_player(self._node.state)
             decider = self._decider if mover == CHANCE else mover
-            self._made[child] = _Node(child, self._game, mover, decider)
+            self._made[child] = _Node(child, self._lease, mover, decider)
         return self._made[child]
