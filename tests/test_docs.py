@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAGES = [page for page in ALL_PAGES if PYTHON_BLOCK.search(page.read_text(encoding="utf-8"))]
+PAGES.remove(ROOT / "docs/own-game.md")  # checking/test_tutorial.py runs it
 LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
 
 

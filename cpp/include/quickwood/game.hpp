@@ -201,6 +201,8 @@ class Game {
 //   Action random_outcome(const State&, Random&)  a faster draw from chance_outcomes(), likewise
 //   void random_returns(const State&, Random&, std::span<double>)
 //                  a faster rollout: the returns after uniform choices, up to max_moves of them
+//   bool playout_rewards(const State&, Random&, std::span<double>)
+//                  any rollout of its own: the discounted rewards to come, unless it gives false
 //   std::size_t state_bytes(const State&, const State& parent)   heap memory not shared with parent
 //   std::string render(const State&)
 //   std::string action_name(const State&, Action)
