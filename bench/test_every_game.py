@@ -17,7 +17,8 @@ MINUTES, SIMULATIONS = 2, 100
 def against_rollouts(simulations, game, load):
     """The % of points, or among more than two the mean return, against rollout search."""
     rivals = [qw.Player(game, simulations=simulations, seed=0)] * (game.num_players - 1)
-    result = qw.match(game, [load(simulations=SIMULATIONS), *rivals], games=120, seed=0)
+    games = 120 if game.num_players == 2 else 600  # a mean return among three varies more
+    result = qw.match(game, [load(simulations=SIMULATIONS), *rivals], games=games, seed=0)
     return 100 * result.score if result.rivals else result.returns[:, 0].mean()
 
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,11 +77,12 @@ def test_a_faulty_game_is_refused_before_a_run_starts_unless_the_check_is_off(tm
     [
         ("connect-four", {}, ("puct", 64)),
         ("nine-mens-morris", {}, ("gumbel", 16)),
+        (f"{Path(__file__).parents[2]}/examples/grid_world.py:GridWorld", {}, ("gumbel", 16)),
         ("nine-mens-morris", {"simulations": 5}, ("gumbel", 5)),
         ("nine-mens-morris", {"algorithm": "puct"}, ("puct", 64)),
     ],
 )
-def test_a_long_game_gets_gumbel_search_unless_told_otherwise(tmp_path, game, asked, expected):
+def test_a_long_or_scored_game_gets_gumbel_search_by_default(tmp_path, game, asked, expected):
     qw.train(game, tmp_path, minutes=0.001, config=asked | {"check": False}, quiet=True)
     settings = json.loads((tmp_path / "run.json").read_text())["settings"]
     assert (settings["algorithm"], settings["simulations"]) == expected

@@ -8,11 +8,11 @@ from quickwood.specs import Spec
 from quickwood.training.settings import changes_from
 from quickwood.training.survey import Survey
 
-# In a long game one move changes the value little, too little to move PUCT's visits, and finished
-# games are scarce. Gumbel's targets follow small differences, and need few simulations.
+# In a game that is long or keeps a score, one move changes the value too little to move PUCT's
+# visits. Gumbel's targets follow small differences, and need few simulations.
 _LONG_GAME = 70  # decisions, in random play
-_FOR_LONG_GAMES = {"algorithm": "gumbel", "simulations": 16, "value_scale": 1.0, "batch_size": 256}
-# For the built-in games, where they are long.
+_FOR_SMALL_GAINS = {"algorithm": "gumbel", "simulations": 16, "value_scale": 1.0, "batch_size": 256}
+# For the built-in games, on top of those.
 _BY_NAME: dict[str, dict[str, Any]] = {
     "2048": {
         "simulations": 32,
@@ -37,7 +37,8 @@ def settings_of(game: Any) -> dict[str, Any]:
 
 def with_presets(asked: dict[str, Any], survey: Survey) -> dict[str, Any]:
     """Adds to the settings of a new run. Asking for PUCT leaves the general defaults."""
-    if survey.game_length < _LONG_GAME or asked.get("algorithm") == "puct":
+    small_gains = survey.game_length >= _LONG_GAME or survey.step_rewards
+    if not small_gains or asked.get("algorithm") == "puct":
         return asked
     built_in = Spec.parse(survey.record["name"]).name if survey.record["built_in"] else ""
-    return _FOR_LONG_GAMES | _BY_NAME.get(built_in, {}) | asked
+    return _FOR_SMALL_GAINS | _BY_NAME.get(built_in, {}) | asked
