@@ -83,8 +83,14 @@ class GymnasiumGame(Adapter):
         limits = [each._max_episode_steps for each in layers if type(each) is wrappers.TimeLimit]
         options.setdefault("max_moves", min(limits, default=None))
         super().__init__(env, **options)
-        # A step in Python costs far more than learning from it.
-        self.training_settings = {"simulations": 16, "batch_size": 128, "reuse": 16.0}
+        # A step in Python costs far more than learning from it. Gumbel settles too early here.
+        self.training_settings = {
+            "algorithm": "puct",
+            "simulations": 16,
+            "parallel_games": 16,
+            "batch_size": 128,
+            "reuse": 16.0,
+        }
         if redraw is not None and not callable(redraw):
             raise TypeError(f"redraw must be a function of (env, action), got {redraw!r}")
         self._redraw = redraw or _REDRAWS.get(type(layers[-1]))
