@@ -13,7 +13,7 @@ _SCOREBOARD = pytest.StashKey[Scoreboard]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--long", action="store_true", help="train every game for a few minutes")
+    parser.addoption("--long", action="store_true", help="train each game for a few minutes")
     parser.addoption("--pons", type=Path, metavar="DIR", help="folder of Pons's Test_*.tsv sets")
     parser.addoption("--azg", type=Path, metavar="DIR", help="a checkout of alpha-zero-general")
     parser.addoption("--minutes", type=int, choices=[10, 60], help="train Connect Four this long")
@@ -35,6 +35,12 @@ def pytest_terminal_summary(
 @pytest.fixture
 def scoreboard(pytestconfig: pytest.Config) -> Scoreboard:
     return pytestconfig.stash[_SCOREBOARD]
+
+
+@pytest.fixture
+def long(pytestconfig: pytest.Config) -> None:
+    if not pytestconfig.getoption("long"):
+        pytest.skip("needs --long")
 
 
 @pytest.fixture

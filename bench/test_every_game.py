@@ -75,9 +75,8 @@ def spec_of(name):
 
 
 @pytest.mark.parametrize("name", BARS)
-def test_every_game_ours(scoreboard, pytestconfig, tmp_path, name):
-    if not pytestconfig.getoption("long"):
-        pytest.skip("needs --long")
+@pytest.mark.usefixtures("long")
+def test_every_game_ours(scoreboard, tmp_path, name):
     assert start_training(spec_of(name), tmp_path, "--minutes", MINUTES, "--seed", 0).wait() == 0
     unit, _, bar = BARS[name]
     figure = Figure(score(name, tmp_path), note=f"{reports_of(tmp_path)[-1]['games']:,} games")

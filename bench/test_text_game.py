@@ -3,6 +3,8 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 import quickwood as qw
 from bench.scoreboard import Figure, Row
 
@@ -10,6 +12,7 @@ MINUTES = 5
 QUESTS = 2000
 
 
+@pytest.mark.usefixtures("long")
 def test_text_game_ours(scoreboard, tmp_path):
     example = runpy.run_path(str(Path(__file__).parent.parent / "examples/text_game.py"))
     game, network = example["House"](), example["Reader"]
