@@ -47,7 +47,8 @@ class Node:
     def root(game: Game, read: Reader, state: Any, action: int) -> "Node":
         """`action` is the move that the search chose."""
         row, children, _ = read(())
-        root = Node(game, read, (None, 1.0, *row[2:-1], (state,)), None, ())
+        held = row[-1] or (state,)  # the tree's own copy, since the caller may play on in place
+        root = Node(game, read, (None, 1.0, *row[2:-1], held), None, ())
         root._family = children, next(i for i, child in enumerate(children) if child[0] == action)
         return root
 

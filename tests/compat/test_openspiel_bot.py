@@ -186,3 +186,11 @@ def test_a_kept_node_outlives_later_searches_and_changed_attributes_count():
     assert [child.explore_count for child in search.mcts_search(state).children] == [10] * 7
     assert search.mcts_search(state).explore_count == 71
     assert sum(child.explore_count for child in kept.children) == kept.explore_count - 1
+
+
+def test_a_root_stays_right_when_its_state_is_played_on():
+    state = state_after("mnk(m=3,n=3,k=3)", 0, 3, 1, 4)
+    root = bot("mnk(m=3,n=3,k=3)").mcts_search(state)
+    state.apply_action(8)
+    assert {child.player for child in root.children} == {0}
+    assert (root.best_child().action, root.best_child().total_reward) == (2, 1)

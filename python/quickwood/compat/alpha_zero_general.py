@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 
 from quickwood.algorithms import PUCT
 from quickwood.arguments import integer, real
-from quickwood.compat.rules import textbook_puct
+from quickwood.compat.rules import LEAST_PRIOR, textbook_puct
 from quickwood.errors import EvaluatorError
 from quickwood.evaluator import Batch
 from quickwood.games.alpha_zero_general import AlphaZeroGeneralGame, BoardRules, Position
 from quickwood.player import Player
 
 __all__ = ["MCTS", "AlphaZeroGeneralGame"]
-
-_LEAST_PRIOR = 1e-37  # keeps a logarithm finite
 
 
 class _DeferringRules(BoardRules):
@@ -115,4 +113,4 @@ class MCTS:
                 f"{method}() gave shapes {priors.shape} and {values.shape}; a board needs "
                 f"{self._rules.num_actions} probabilities and one value"
             )
-        return np.log(priors + _LEAST_PRIOR).reshape(count, -1), values.reshape(count)
+        return np.log(priors + LEAST_PRIOR).reshape(count, -1), values.reshape(count)

@@ -11,7 +11,7 @@ import numpy as np
 
 from quickwood.algorithms import UCT, Algorithm
 from quickwood.arguments import integer, real, switch
-from quickwood.compat.rules import textbook_puct
+from quickwood.compat.rules import LEAST_PRIOR, textbook_puct
 from quickwood.evaluator import Batch, as_evaluator
 from quickwood.game import CHANCE
 from quickwood.games import load_game
@@ -29,7 +29,6 @@ __all__ = ["Evaluator", "MCTSBot", "RandomRolloutEvaluator", "SearchNode"]
 
 # OpenSpiel's games that are built in with the same rules and the same numbers for the actions.
 _BUILT_IN = {"tic_tac_toe": "tic-tac-toe", "connect_four": "connect-four", "othello": "othello"}
-_LEAST_PRIOR = 1e-37  # keeps a logarithm finite
 
 
 class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
@@ -181,9 +180,7 @@ class MCTSBot(pyspiel.Bot):  # type: ignore[misc]
         logits = None
         if self._follows_priors:
             priors = dict(self.evaluator.prior(state))
-            logits = np.log(
-                [priors.get(legal, 0) + _LEAST_PRIOR for legal in state.legal_actions()]
-            )
+            logits = np.log([priors.get(legal, 0) + LEAST_PRIOR for legal in state.legal_actions()])
         return logits, [rewards[mover:] + rewards[:mover]]
 
 

@@ -4,6 +4,8 @@ from functools import lru_cache
 
 from quickwood.algorithms import PUCT
 
+LEAST_PRIOR = 1e-37  # added to their probabilities, to keep a logarithm finite
+
 
 @lru_cache
 def textbook_puct(c: float, noise: float = 0.0, alpha: float | None = None) -> PUCT:
