@@ -6,7 +6,7 @@ import typer
 
 import quickwood as qw
 from quickwood.cli.contestants import contestant
-from quickwood.cli.parameters import Compile, Device, Game, Seed, open_game
+from quickwood.cli.parameters import Compile, Device, Game, OwnNetwork, Seed, open_game
 
 
 def match(
@@ -21,9 +21,7 @@ def match(
     games: Annotated[int, typer.Option(help="Games to play.")] = 100,
     simulations: Annotated[int, typer.Option(help="For each move; 0 is the network alone.")] = 800,
     seed: Seed = None,
-    network: Annotated[
-        str | None, typer.Option(help='The runs\' own network, as "my_net.py:Net".')
-    ] = None,
+    network: OwnNetwork = None,
     device: Device = "auto",
     compiled: Compile = False,
 ) -> None:
