@@ -9,18 +9,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from quickwood.algorithms import PUCT, Algorithm, Gumbel
 from quickwood.episodes import Episodes
 from quickwood.evaluator import Batch
 from quickwood.game import terms_of
 from quickwood.nn import TorchEvaluator
+from quickwood.nn.copying import private_copy
 from quickwood.nn.forms import Outputs
 from quickwood.options import Options
 from quickwood.self_playing import SelfPlay
 from quickwood.training.plan import ACTOR_CACHE, Plan
 from quickwood.training.settings import Settings
+
+Weights = dict[str, Tensor]  # a state dict that nothing will change
 
 _QUEUED_HARVESTS = 16  # for each thread; more than that, and the threads wait for the learner
 
@@ -37,27 +40,29 @@ def _search_of(settings: Settings) -> tuple[Algorithm, float]:
 
 
 class Newest:
-    """An evaluator that takes up `network` whenever that is replaced. For one thread."""
+    """An evaluator that takes up `weights` whenever that is replaced. For one thread."""
 
     def __init__(
         self, network: nn.Module, device: torch.device, returns_range: tuple[float, float]
     ) -> None:
-        self.network = network
+        self.weights: Weights | None = None
         self.seconds = 0.0
-        self._device = device
+        self._evaluator = TorchEvaluator(private_copy(network, device), device)
+        self._evaluate = self._evaluator.for_search()
         self._reach = max(returns_range[1], 0) - min(returns_range[0], 0)
         self._bounds = (
             min(returns_range[0], 0) - self._reach / 2,
             max(returns_range[1], 0) + self._reach / 2,
         )
-        self._in_use: nn.Module | None = None
+        self._in_use: Weights | None = None
         self._version = 0
 
     @property
     def version(self) -> int:
-        if (network := self.network) is not self._in_use:
-            self._evaluate = TorchEvaluator(network, self._device).for_search()
-            self._in_use = network
+        if (weights := self.weights) is not None and weights is not self._in_use:
+            self._evaluator.module.load_state_dict(weights)
+            self._evaluate = self._evaluator.for_search()
+            self._in_use = weights
             self._version += 1
         return self._version
 
@@ -168,9 +173,9 @@ class Actors:
         playing = any(thread.is_alive() for thread in self._threads)
         return self._actors[0].play.done and not playing and self._queue.empty()
 
-    def publish(self, network: nn.Module) -> None:
+    def publish(self, weights: Weights) -> None:
         for actor in self._actors:
-            actor.evaluator.network = network
+            actor.evaluator.weights = weights
 
     def play(self) -> Iterator[Harvest]:
         """Plays for a moment on this thread, and gives what all threads have finished."""

@@ -77,7 +77,12 @@ class Trainer:
         limit = self._settings.games
         games = None if limit is None else max(0, limit - self._replay.games)
         actors = Actors(
-            self._game, self._newest.network, self._settings, self._plan, games, self._random
+            self._game,
+            self._learner.averaged_network(),
+            self._settings,
+            self._plan,
+            games,
+            self._random,
         )
         log = MetricsLog(
             self._folder, self._resumed_at, wants_tensorboard(self._settings.tensorboard)
@@ -140,8 +145,9 @@ class Trainer:
         steps = self._learner.steps
         if steps >= self._published + max(_PUBLISH_STEPS, _PUBLISH_SHARE * steps):
             with self._timing("learning"):
-                self._newest.network = self._learner.averaged_network()
-            actors.publish(self._newest.network)
+                weights = {name: tensor.clone() for name, tensor in self._learner.weights().items()}
+                self._newest.weights = weights
+                actors.publish(weights)
             self._published = steps
         if self._owed() < max(self._settings.batch_size, 0.05 * self._learner.samples):
             self._store(actors.collect())
