@@ -6,8 +6,10 @@
 #   make format     rewrite the sources in the house style
 #   make sanitize   the C++ tests, under ASan with UBSan and under TSan
 #   make bench      ratios against the peers    PONS=dir adds strength on solved positions
+#   make gpu-check  the GPU tests and benchmarks, offline, on the packages that PYTHON has
 
 PYTHON ?= python3
+DEVICE ?= cuda
 VENV ?= .venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -22,7 +24,7 @@ PACKAGE := pyproject.toml CMakeLists.txt \
 CPP := $(shell find cpp examples tests -name '*.[ch]pp')
 SANITIZERS := address thread
 
-.PHONY: demo test lint format sanitize bench clean $(SANITIZERS:%=sanitize-%)
+.PHONY: demo test lint format sanitize bench gpu-check clean $(SANITIZERS:%=sanitize-%)
 .NOTPARALLEL:
 
 demo: $(VENV)/.package
@@ -55,6 +57,18 @@ $(SANITIZERS:%=sanitize-%): sanitize-%: $(VENV)/.tools
 
 bench: $(VENV)/.package $(VENV)/.peers
 	$(BIN)/pytest bench --benchmark-quiet $(if $(PONS),--pons="$(PONS)") $(ARGS)
+
+# The benchmarks run even if a test fails, and JAX leaves the card's memory to torch.
+gpu-check: export PYTHONPATH := $(abspath build/gpu/site)$(PYTHONPATH:%=:%)
+gpu-check: export XLA_PYTHON_CLIENT_PREALLOCATE := false
+gpu-check:
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade \
+		--config-settings=build-dir=build/gpu/objects --target build/gpu/site .
+	$(PYTHON) -m quickwood doctor
+	$(PYTHON) -c "import quickwood.nn, torch; quickwood.nn.TorchEvaluator(torch.nn.Identity(), '$(DEVICE)')"
+	$(PYTHON) -m pytest -q -m gpu tests/nn tests/training/test_on_a_card.py; tests=$$?; \
+	$(PYTHON) -m pytest -q bench/test_card.py --benchmark-quiet --device=$(DEVICE) \
+		$(if $(PONS),--pons="$(PONS)") $(ARGS) && exit $$tests
 
 clean:
 	rm -rf build dist $(VENV)/.package

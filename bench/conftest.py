@@ -16,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--long", action="store_true", help="train each game for a few minutes")
     parser.addoption("--pons", type=Path, metavar="DIR", help="folder of Pons's Test_*.tsv sets")
     parser.addoption("--azg", type=Path, metavar="DIR", help="a checkout of alpha-zero-general")
+    parser.addoption("--device", default="cuda", help="of the benchmarks that are made for a card")
     parser.addoption("--minutes", type=int, choices=[10, 60], help="train Connect Four this long")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import quickwood as qw
 from bench.openings import play
 from bench.scoreboard import Figure
 
@@ -45,3 +46,15 @@ def _mistake_rate(path: Path, game: Any, choose: Chooser) -> float:
             best_actions.append(best)
     choices = zip(choose(states), best_actions, strict=True)
     return 100 * sum(action not in best for action, best in choices) / len(rows)
+
+
+def mistakes_of_run(run: Path, pons_folder: Path) -> Figure:
+    player = qw.load_player(run)
+
+    def choose(states):
+        return [
+            each.action
+            for each in qw.search(player.game, states, player.evaluator, simulations=600)
+        ]
+
+    return mean_figure(mistake_rates(pons_folder, player.game, choose))

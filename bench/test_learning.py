@@ -8,24 +8,12 @@ from functools import cache
 import pytest
 
 import quickwood as qw
-from bench.pons import mean_figure, mistake_rates
+from bench.pons import mean_figure, mistake_rates, mistakes_of_run
 from bench.scoreboard import Figure, ceiling
 from bench.training import peak_memory, reports_of, start_training
 
 MISTAKES = {10: 1.7, 60: 0.85}
 POINTS = 10  # on the learning curve
-
-
-def pons_mistakes(run, pons_folder):
-    player = qw.load_player(run)
-
-    def choose(states):
-        return [
-            each.action
-            for each in qw.search(player.game, states, player.evaluator, simulations=600)
-        ]
-
-    return mean_figure(mistake_rates(pons_folder, player.game, choose))
 
 
 def test_connect_four_ours(scoreboard, pons_folder, pytestconfig, tmp_path):
@@ -42,7 +30,7 @@ def test_connect_four_ours(scoreboard, pons_folder, pytestconfig, tmp_path):
     curve = []
     for copy in copies:
         state = json.loads(next(copy.glob("checkpoints/*/state.json")).read_text())["state"]
-        curve.append(f"{state['seconds'] / 60:.1f}: {pons_mistakes(copy, pons_folder).value:.2f}")
+        curve.append(f"{state['seconds'] / 60:.1f}: {mistakes_of_run(copy, pons_folder).value:.2f}")
     player = qw.load_player(run, simulations=600)
     final = mean_figure(
         mistake_rates(pons_folder, player.game, lambda states: list(map(player.act, states)))

@@ -2,19 +2,17 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 import torch.fx.experimental.optimization
 
 import quickwood as qw
 from bench import ours
-from bench.openings import openings, play
+from bench.networks import make_network
+from bench.openings import openings
 from bench.peers import gumbel
-from bench.python_games import ConnectFour
 from bench.scoreboard import Figure, Row
 from bench.timing import Work, median_figure, time_round
-from quickwood.nn import ResNet
 
 TREES, SIMULATIONS, ROUNDS = 256, 200, 3
 SIZES = pytest.mark.parametrize(("channels", "blocks"), [(64, 5), (32, 2)])
@@ -22,16 +20,6 @@ SIZES = pytest.mark.parametrize(("channels", "blocks"), [(64, 5), (32, 2)])
 
 def speed_row(channels, blocks):
     return Row(f"ResNet {channels} x {blocks}, {TREES} x {SIMULATIONS}", "sims/s", 4)
-
-
-def make_network(channels, blocks):
-    """Untrained, but with batch statistics from real positions, which spread its outputs."""
-    torch.manual_seed(0)
-    network = ResNet((2, 6, 7), 7, channels=channels, blocks=blocks)
-    game = ConnectFour()
-    planes = np.stack([game.observation(play(game, moves)) for moves in openings(TREES)])
-    torch.optim.swa_utils.update_bn([torch.from_numpy(planes).float()], network)
-    return network.eval()
 
 
 @SIZES

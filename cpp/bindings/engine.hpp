@@ -29,7 +29,9 @@ class Engine {
   auto run(const py::object& function, double seconds, const py::object& poll, Work work) {
     const Claim claim(busy_);
     std::optional<PythonEvaluator> evaluator;
-    if (!forest_.setup().rollouts) evaluator.emplace(function, *game_, forest_.setup(), version_);
+    if (!forest_.setup().rollouts) {
+      evaluator.emplace(function, *game_, forest_.setup(), version_, forest_.overlaps());
+    }
     Watch watch(seconds, [&poll] {
       const py::gil_scoped_acquire gil;
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();

@@ -127,16 +127,27 @@ void bind_engine(py::module_& module) {
                      py::custom_type_setup(Engine::join_collector))
       .def(py::init([](std::shared_ptr<BoundGame> game, const Rule& rule, std::uint32_t rollouts,
                        bool solve, std::size_t batch_size, std::size_t width, std::size_t threads,
-                       std::size_t memory, std::size_t cache, std::uint64_t seed, bool timed) {
-             if (batch_size == 0 || width == 0 || threads == 0)
+                       std::size_t memory, std::size_t cache, std::uint64_t seed, bool timed,
+                       std::size_t in_flight) {
+             if (batch_size == 0 || width == 0 || threads == 0 || in_flight == 0)
                throw py::value_error("a count is 0");
              return std::make_unique<Engine>(std::move(game),
-                                             Options{rule.rule, solve, batch_size, width, threads,
-                                                     memory, cache, seed, rollouts},
+                                             Options{rule.rule,
+                                                     solve,
+                                                     batch_size,
+                                                     width,
+                                                     threads,
+                                                     memory,
+                                                     cache,
+                                                     seed,
+                                                     rollouts,
+                                                     {},
+                                                     in_flight},
                                              rollouts > 0, timed);
            }),
            py::arg("game").none(false), "rule"_a, "rollouts"_a, "solve"_a, "batch_size"_a,
-           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a, "timed"_a)
+           "width"_a, "threads"_a, "memory"_a, "cache"_a, "seed"_a, "timed"_a,
+           "batches_in_flight"_a = 1)
       .def("search", &search, "states"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,
            "temperature"_a = 0.0)
       .def("think", &think, "state"_a, "evaluator"_a, "simulations"_a, "seconds"_a, "poll"_a,

@@ -11,15 +11,20 @@ class BatchView {
  public:
   BatchView(Batch& batch, const BoundGame& game, const Setup& setup,
             const std::vector<py::dtype>& dtypes)
-      : batch_(&batch), game_(game), setup_(setup), dtypes_(dtypes), size_(batch.size()) {}
+      : batch_(&batch),
+        game_(game),
+        setup_(setup),
+        dtypes_(dtypes),
+        size_(batch.size()),
+        num_actions_(game.game().info().num_actions) {}
 
   std::size_t size() const { return size_; }
+  std::size_t num_actions() const { return num_actions_; }
 
   py::object observations() {
     return part(observations_, [this] {
       const std::vector<Field>& fields = game_.game().info().observation;
       return observation_from(fields, [&](std::size_t i) {
-        using Buffer = std::shared_ptr<std::byte[]>;
         const py::capsule owner(new Buffer(batch_->observations(i)),
                                 [](void* buffer) { delete static_cast<Buffer*>(buffer); });
         std::vector<py::ssize_t> shape{static_cast<py::ssize_t>(size_)};
@@ -73,6 +78,7 @@ class BatchView {
   const Setup& setup_;
   const std::vector<py::dtype>& dtypes_;
   std::size_t size_;
+  std::size_t num_actions_;
   py::object observations_, actions_, offsets_, players_, states_;
 };
 
@@ -97,12 +103,14 @@ bool has_shape(const py::array& array, std::initializer_list<std::size_t> shape)
 }  // namespace
 
 PythonEvaluator::PythonEvaluator(py::object function, const BoundGame& game, const Setup& setup,
-                                 py::object& version)
+                                 py::object& version, bool overlaps)
     : function_(std::move(function)),
       game_(game),
       setup_(setup),
       version_(version),
-      versioned_(!py::getattr(function_, "version", py::none()).is_none()) {}
+      versioned_(!py::getattr(function_, "version", py::none()).is_none()),
+      overlaps_(overlaps),
+      allocate_(py::getattr(function_, "allocate_observations", py::none())) {}
 
 bool PythonEvaluator::has_changed() {
   if (!versioned_) return false;
@@ -111,20 +119,32 @@ bool PythonEvaluator::has_changed() {
   return last && !last.is(version_) && last.not_equal(version_);
 }
 
-Outputs PythonEvaluator::evaluate(Batch& batch) {
-  const py::gil_scoped_acquire gil;
-  logits_ = py::object();
+void PythonEvaluator::call(Batch& batch) {
   const std::vector<Field>& fields = game_.game().info().observation;
   while (dtypes_.size() < fields.size()) dtypes_.emplace_back(fields[dtypes_.size()].dtype);
+  Call& made = in_flight_.emplace_back(Call{py::cast(BatchView(batch, game_, setup_, dtypes_))});
+  made.result = function_(made.batch);
+}
 
-  py::object result;
-  {
-    const py::object argument = py::cast(BatchView(batch, game_, setup_, dtypes_));
-    const auto detach = [](BatchView* view) { view->detach(); };
-    const std::unique_ptr<BatchView, decltype(detach)> view(argument.cast<BatchView*>());
-    result = function_(argument);
-    if (argument.ref_count() > 1) view->complete();
+void PythonEvaluator::submit(Batch& batch) {
+  if (!overlaps_) return;
+  const py::gil_scoped_acquire gil;
+  call(batch);
+}
+
+Outputs PythonEvaluator::collect(Batch& batch) {
+  const py::gil_scoped_acquire gil;
+  logits_ = py::object();
+  if (!overlaps_) call(batch);
+  py::object result = std::move(in_flight_.front().result);
+  if (!py::isinstance<py::tuple>(result) && py::hasattr(result, "result")) {
+    result = result.attr("result")();
   }
+  auto& view = in_flight_.front().batch.cast<BatchView&>();
+  if (in_flight_.front().batch.ref_count() > 1) view.complete();
+  view.detach();
+  in_flight_.pop_front();
+
   if (!(py::isinstance<py::tuple>(result) || py::isinstance<py::list>(result)) ||
       py::len(result) != 2) {
     throw EvaluatorError(
@@ -135,6 +155,30 @@ Outputs PythonEvaluator::evaluate(Batch& batch) {
   if (!pair[0].is_none()) read_logits(pair[0], batch, outputs);
   read_values(pair[1], batch.size(), outputs);
   return outputs;
+}
+
+void PythonEvaluator::abandon() {
+  const py::gil_scoped_acquire gil;
+  for (const Call& made : in_flight_) made.batch.cast<BatchView&>().detach();
+  in_flight_.clear();
+}
+
+Buffer PythonEvaluator::allocate(std::size_t bytes) {
+  if (allocate_.is_none()) return heap_buffer(bytes);
+  const py::gil_scoped_acquire gil;
+  using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
+  const py::object given = allocate_(bytes);
+  auto array = py::reinterpret_borrow<py::array>(given);
+  if (!py::isinstance<Bytes>(given) || std::cmp_less(array.size(), bytes) || !array.writeable() ||
+      reinterpret_cast<std::uintptr_t>(array.data()) % alignof(std::uint64_t) != 0) {
+    throw EvaluatorError(text("allocate_observations gave ", shown(given),
+                              ", not a writeable and aligned uint8 array of ", bytes, " bytes"));
+  }
+  auto* const data = static_cast<std::byte*>(array.mutable_data());
+  return {data, [owner = array.release()](std::byte* /*data*/) {
+            const py::gil_scoped_acquire held;
+            owner.dec_ref();
+          }};
 }
 
 void PythonEvaluator::read_logits(const py::object& given, Batch& batch, Outputs& outputs) {
@@ -180,6 +224,7 @@ void bind_batch(py::module_& module) {
   py::classh<BatchView>(module, "Batch", py::is_final(), made_only_here,
                         "The positions of one evaluator call.")
       .def("__len__", &BatchView::size)
+      .def_property_readonly("num_actions", &BatchView::num_actions)
       .def_property_readonly("observations", &BatchView::observations)
       .def_property_readonly("actions", &BatchView::actions)
       .def_property_readonly("offsets", &BatchView::offsets)

@@ -24,19 +24,19 @@ void assign(std::vector<T>& items, std::string_view bytes) {
 
 }  // namespace
 
-void Batch::resize(Cache* cache, std::size_t num_slots) {
+void Batch::resize(Cache* cache, std::size_t num_slots, const Allocate& allocate) {
   buffers_.resize(game_.info().observation.size());
   cache_ = buffers_.empty() ? nullptr : cache;
   rows_at_.resize(num_slots * buffers_.size());
   row_of_.resize(num_slots);
   memos_.resize(cache_ == nullptr ? 0 : num_slots);
   twins_.resize(cache_ == nullptr ? 0 : std::bit_ceil(2 * num_slots));
-  for (std::size_t field = 0; field < buffers_.size(); ++field) allocate(field);
+  for (std::size_t field = 0; field < buffers_.size(); ++field) renew(field, allocate);
 }
 
-void Batch::allocate(std::size_t field) {
+void Batch::renew(std::size_t field, const Allocate& allocate) {
   const std::size_t bytes = game_.info().observation[field].bytes;
-  buffers_[field] = std::make_unique_for_overwrite<std::byte[]>(bytes * row_of_.size());
+  buffers_[field] = allocate(bytes * row_of_.size());
   for (std::size_t slot = 0; slot < row_of_.size(); ++slot) {
     rows_at_[(slot * buffers_.size()) + field] = buffers_[field].get() + (slot * bytes);
   }
@@ -87,12 +87,12 @@ const Batch::Legal& Batch::legal() {
   return legal_;
 }
 
-void Batch::close(const Outputs& outputs, bool remember) {
+void Batch::close(const Outputs& outputs, bool remember, const Allocate& allocate) {
   outputs_ = outputs;
   if (outputs.flat) legal();
   for (std::size_t row = 0; remember && cache_ != nullptr && row < size(); ++row) memorise(row);
   for (std::size_t field = 0; field < buffers_.size(); ++field) {
-    if (buffers_[field].use_count() > 1) allocate(field);
+    if (buffers_[field].use_count() > 1) renew(field, allocate);
   }
 }
 

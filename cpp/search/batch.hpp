@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,7 +18,15 @@
 
 namespace quickwood {
 
-// An evaluator's results, which stay in its own memory until its next call.
+// Room for observations. An evaluator may supply it, so that a card can read them where they are.
+using Buffer = std::shared_ptr<std::byte[]>;
+using Allocate = std::function<Buffer(std::size_t bytes)>;
+
+inline Buffer heap_buffer(std::size_t bytes) {
+  return std::make_unique_for_overwrite<std::byte[]>(bytes);
+}
+
+// An evaluator's results, which stay in its own memory until the next ones are collected.
 struct Outputs {
   const float* logits = nullptr;  // null for uniform priors
   bool flat = false;              // aligned with Legal::actions, else a row for each position
@@ -37,7 +46,7 @@ class Batch {
 
   explicit Batch(const Game& game) : game_(game) {}
   // `cache` may be null.
-  void resize(Cache* cache, std::size_t num_slots);
+  void resize(Cache* cache, std::size_t num_slots, const Allocate& allocate = heap_buffer);
 
   void put(std::size_t slot, const void* state, const Position& position) {
     game_.observe(state, std::span(rows_at_).subspan(slot * buffers_.size(), buffers_.size()));
@@ -53,13 +62,11 @@ class Batch {
   // One call goes: open(), add() for each tree in slot order, the evaluator, close().
   void open();
   void add(const Search& search, std::size_t first_slot, std::uint32_t count);
-  void close(const Outputs& outputs, bool remember);
+  void close(const Outputs& outputs, bool remember, const Allocate& allocate = heap_buffer);
 
   std::size_t size() const { return rows_.size(); }
   // A field's rows. Whoever keeps a copy of the pointer keeps its contents too.
-  const std::shared_ptr<std::byte[]>& observations(std::size_t field) const {
-    return buffers_[field];
-  }
+  const Buffer& observations(std::size_t field) const { return buffers_[field]; }
   const Legal& legal();
   const void* state(std::size_t row, Workspace& workspace) const {
     return rows_[row].search->state_of(rows_[row].leaf, workspace);
@@ -96,7 +103,7 @@ class Batch {
             {outputs_.values + (row * outputs_.num_values), outputs_.num_values}};
   }
 
-  void allocate(std::size_t field);
+  void renew(std::size_t field, const Allocate& allocate);
   void make_key(std::size_t slot, std::span<const Action> actions);
   bool recall(std::size_t slot);
   void memorise(std::size_t row);
@@ -104,11 +111,11 @@ class Batch {
 
   const Game& game_;
   Cache* cache_ = nullptr;
-  std::vector<std::shared_ptr<std::byte[]>> buffers_;  // by field
-  std::vector<std::byte*> rows_at_;                    // by slot, then by field
-  std::vector<std::uint32_t> row_of_;                  // by slot
-  std::vector<Memo> memos_;                            // by slot
-  std::vector<std::uint32_t> twins_;                   // a hash table of this call's rows
+  std::vector<Buffer> buffers_;        // by field
+  std::vector<std::byte*> rows_at_;    // by slot, then by field
+  std::vector<std::uint32_t> row_of_;  // by slot
+  std::vector<Memo> memos_;            // by slot
+  std::vector<std::uint32_t> twins_;   // a hash table of this call's rows
   std::vector<Row> rows_;
   Legal legal_;
   Outputs outputs_;

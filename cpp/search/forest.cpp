@@ -101,44 +101,62 @@ void Forest::run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& 
   const bool resumes = !paused_.empty();
   if (stale_ && !resumes) forget_trees();
   const bool cached = evaluator != nullptr && evaluator->is_versioned() && cache_.enabled();
-  std::vector<Group> groups =
-      resumes ? std::exchange(paused_, {}) : seat_trees(jobs, watch.timed());
-  const std::size_t threads = std::min(options_.threads, groups.front().seats.size());
-  Run run{agenda, evaluator, watch, {threads, watch}, {threads, Workspace(setup_)}};
+  Groups waiting = resumes ? std::exchange(paused_, {}) : seat_trees(jobs, watch.timed());
+  Groups in_flight;
+  const std::size_t threads = std::min(options_.threads, waiting.front().seats.size());
+  Run run{agenda,
+          evaluator,
+          watch,
+          {threads, watch},
+          {threads, Workspace(setup_)},
+          [evaluator](std::size_t bytes) {
+            return evaluator == nullptr ? heap_buffer(bytes) : evaluator->allocate(bytes);
+          }};
   try {
-    for (Group& group : groups) {
+    for (Group& group : waiting) {
       if (resumes) break;
       reseat(group, run);  // first, since a game may learn its observation's shape from a root
       group.batch.resize(cached ? &cache_ : nullptr,
-                         setup_.rollouts ? 0 : group.quota * group.seats.size());
+                         setup_.rollouts ? 0 : group.quota * group.seats.size(), run.allocate);
     }
-    while (std::ranges::any_of(groups, &Group::active)) {
-      for (Group& group : groups) {
-        if (!group.active) continue;
-        watch.check();
-        evaluate(group, run);
-        step(group, run);
-        reseat(group, run);
-      }
-      if (agenda.pauses(watch)) {
-        paused_ = std::move(groups);
-        return;
-      }
-    }
+    take_turns(waiting, in_flight, run);
+    paused_ = std::move(waiting);
   } catch (...) {
+    if (evaluator != nullptr) evaluator->abandon();
     for (const auto& tree : trees_) tree->cancel(run.workspaces.front());
     cache_.clear();  // it may hold outputs that no tree has checked
     throw;
   }
 }
 
-// Under a budget in simulations, one group takes the jobs in turn, which keeps few trees in memory
-// and in the processor's caches. Under a deadline, every job needs its tree from the start.
-std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once) {
+// One group's trees are walked while the evaluator has the next group's batch. A pause lets the
+// batches in flight land, and keeps the order of the turns, so it changes no result.
+void Forest::take_turns(Groups& waiting, Groups& in_flight, Run& run) {
+  for (bool pausing = false;; pausing = pausing || run.agenda.pauses(run.watch)) {
+    while (!pausing && !waiting.empty() && in_flight.size() < options_.batches_in_flight) {
+      in_flight.splice(in_flight.end(), waiting, waiting.begin());
+      submit(in_flight.back(), run);
+    }
+    if (in_flight.empty()) return;
+    Group& group = in_flight.front();
+    collect(group, run);
+    step(group, run);
+    if (reseat(group, run)) {
+      waiting.splice(waiting.end(), in_flight, in_flight.begin());
+    } else {
+      in_flight.pop_front();
+    }
+  }
+}
+
+// Under a budget in simulations, the trees of the batches in flight take the jobs in turn, which
+// keeps few trees in memory and in the processor's caches. Under a deadline, every job needs its
+// tree from the start.
+Forest::Groups Forest::seat_trees(std::size_t jobs, bool all_at_once) {
   const std::size_t least = setup_.game.stores_states() ? kLeastShareWithStates : kLeastShare;
-  const std::size_t width = std::min(jobs, this->width());
   const std::size_t count =
-      all_at_once ? jobs : std::clamp<std::size_t>(options_.memory / least, 1, width);
+      all_at_once ? jobs
+                  : std::clamp<std::size_t>(options_.memory / least, 1, std::min(jobs, capacity()));
   if (trees_.size() != count) {
     trees_.clear();
     for (std::size_t seat = 0; seat < count; ++seat) {
@@ -146,9 +164,12 @@ std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once
       trees_.back()->reset(seed_of(seat));
     }
   }
-  const auto quota = static_cast<std::uint32_t>(
-      std::min<std::size_t>(kMaxLeaves, options_.batch_size / std::min(width, count)));
-  std::vector<Group> groups;
+  // Trees that fit one batch are not split: a small batch takes a card as long as a larger one.
+  const auto parts_of = [count](std::size_t size) { return (count + size - 1) / size; };
+  const std::size_t width = parts_of(parts_of(this->width()));
+  const auto quota =
+      static_cast<std::uint32_t>(std::min<std::size_t>(kMaxLeaves, options_.batch_size / width));
+  Groups groups;
   for (std::size_t first = 0; first < count; first += width) {
     std::vector<Seat> seats;
     for (std::size_t seat = first; seat < std::min(count, first + width); ++seat) {
@@ -159,7 +180,8 @@ std::vector<Forest::Group> Forest::seat_trees(std::size_t jobs, bool all_at_once
   return groups;
 }
 
-void Forest::evaluate(Group& group, Run& run) {
+void Forest::submit(Group& group, Run& run) const {
+  run.watch.check();
   group.batch.open();
   for (std::size_t i = 0; i < group.seats.size(); ++i) {
     const Seat& seat = group.seats[i];
@@ -170,9 +192,16 @@ void Forest::evaluate(Group& group, Run& run) {
       group.batch.add(*seat.search, i * group.quota, seat.leaves);
     }
   }
+  group.generation = generation_;
+  if (group.batch.size() > 0) run.evaluator->submit(group.batch);
+}
+
+// The answers are cached only if the weights have not changed since the batch left.
+void Forest::collect(Group& group, Run& run) {
   if (group.batch.size() == 0) return;
-  const Outputs outputs = run.evaluator->evaluate(group.batch);
-  group.batch.close(outputs, !notice_change(run.evaluator));
+  const Outputs outputs = run.evaluator->collect(group.batch);
+  notice_change(run.evaluator);
+  group.batch.close(outputs, group.generation == generation_, run.allocate);
 }
 
 // Backs up the answers, and gathers the next leaves while each tree is in the processor's cache.
@@ -193,24 +222,25 @@ void Forest::step(Group& group, Run& run) {
   });
 }
 
-void Forest::reseat(Group& group, Run& run) {
-  group.active = false;
+// Returns whether any of the trees has more to do.
+bool Forest::reseat(Group& group, Run& run) {
+  bool active = false;
   for (std::size_t i = 0; i < group.seats.size(); ++i) {
     Seat& seat = group.seats[i];
     if (seat.active && std::exchange(seat.finished, false)) {
       seat.active = run.agenda.next(group.first_seat + i, *seat.search, run.watch.reason(),
                                     run.workspaces.front());
     }
-    group.active = group.active || seat.active;
+    active = active || seat.active;
   }
+  return active;
 }
 
-bool Forest::notice_change(Evaluator* evaluator) {
-  if (evaluator == nullptr || !evaluator->has_changed()) return false;
+void Forest::notice_change(Evaluator* evaluator) {
+  if (evaluator == nullptr || !evaluator->has_changed()) return;
   cache_.clear();
   stale_ = true;
   ++generation_;
-  return true;
 }
 
 }  // namespace quickwood

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <span>
 #include <vector>
@@ -27,6 +28,7 @@ struct Options {
   std::uint64_t seed = 0;
   std::uint32_t rollouts_per_leaf = 1;
   Quirks quirks = {};
+  std::size_t batches_in_flight = 1;
 };
 
 class Evaluator {
@@ -36,7 +38,12 @@ class Evaluator {
   virtual bool is_versioned() const = 0;
   // Whether its version differs from the one that this forest last saw.
   virtual bool has_changed() = 0;
-  virtual Outputs evaluate(Batch& batch) = 0;
+  // Batches are collected in the order that they were submitted.
+  virtual void submit(Batch& /*batch*/) {}
+  virtual Outputs collect(Batch& batch) = 0;
+  // After an error: it must not read the batches in flight again.
+  virtual void abandon() {}
+  virtual Buffer allocate(std::size_t bytes) { return heap_buffer(bytes); }
 };
 
 // What the trees are to search. It is called on one thread, in an order that never varies.
@@ -45,7 +52,7 @@ class Agenda {
   virtual ~Agenda() = default;
   // Takes the result of the tree in `seat`, if it was given a search, and may start its next one.
   virtual bool next(std::size_t seat, Search& search, Stop halted_by, Workspace& workspace) = 0;
-  // Asked after each round. The next run then goes on from there.
+  // Asked after each group's turn. The next run then goes on from there.
   virtual bool pauses(const Watch& /*watch*/) const { return false; }
 };
 
@@ -66,7 +73,9 @@ class Forest {
   void run(Agenda& agenda, std::size_t jobs, Evaluator* evaluator, Watch& watch);
 
   const Setup& setup() const { return setup_; }
-  std::size_t width() const { return std::min(options_.width, options_.batch_size); }
+  // The most trees that work at once under a budget in simulations.
+  std::size_t capacity() const { return width() * options_.batches_in_flight; }
+  bool overlaps() const { return options_.batches_in_flight > 1; }
   // How often the evaluator has changed.
   std::uint64_t generation() const { return generation_; }
   // The seed of a job's random stream.
@@ -85,27 +94,32 @@ class Forest {
     std::vector<Seat> seats;
     std::uint32_t quota;  // slots for each seat
     Batch batch;
-    bool active = true;
+    std::uint64_t generation = 0;  // of the evaluator, when the batch was submitted
   };
+  using Groups = std::list<Group>;  // a batch in flight must not move
   struct Run {
     Agenda& agenda;
     Evaluator* evaluator;
     Watch& watch;
     Workers workers;
     std::vector<Workspace> workspaces;
+    Allocate allocate;
   };
 
-  std::vector<Group> seat_trees(std::size_t jobs, bool all_at_once);
-  void evaluate(Group& group, Run& run);
+  std::size_t width() const { return std::min(options_.width, options_.batch_size); }
+  Groups seat_trees(std::size_t jobs, bool all_at_once);
+  void take_turns(Groups& waiting, Groups& in_flight, Run& run);
+  void submit(Group& group, Run& run) const;
+  void collect(Group& group, Run& run);
   static void step(Group& group, Run& run);
-  static void reseat(Group& group, Run& run);
-  bool notice_change(Evaluator* evaluator);
+  static bool reseat(Group& group, Run& run);
+  void notice_change(Evaluator* evaluator);
 
   Options options_;
   Setup setup_;
   Cache cache_;
   std::vector<std::unique_ptr<Search>> trees_;
-  std::vector<Group> paused_;
+  Groups paused_;
   std::uint64_t jobs_ = 0;  // that search() has done
   std::uint64_t generation_ = 0;
   bool stale_ = false;  // the trees hold values from an earlier version of the evaluator

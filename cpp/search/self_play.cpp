@@ -66,7 +66,8 @@ SelfPlay::~SelfPlay() = default;
 Episodes SelfPlay::advance(Evaluator* evaluator, Watch& watch) {
   pause_at_ = std::chrono::steady_clock::now() + 100ms;
   if (!done())
-    forest_.run(*this, std::min<std::uint64_t>(options_.games, forest_.width()), evaluator, watch);
+    forest_.run(*this, std::min<std::uint64_t>(options_.games, forest_.capacity()), evaluator,
+                watch);
   return std::exchange(finished_, {});
 }
 

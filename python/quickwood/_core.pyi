@@ -67,6 +67,8 @@ class CompiledForm(BoundGame):
 
 @final
 class Batch:
+    @property
+    def num_actions(self) -> int: ...
     def __len__(self) -> int: ...
     @property
     def observations(self) -> Any:
@@ -122,6 +124,7 @@ class Engine:
         cache: int,
         seed: int,
         timed: bool,
+        batches_in_flight: int = 1,
     ) -> None: ...
     def search(
         self,

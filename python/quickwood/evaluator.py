@@ -35,5 +35,5 @@ def for_search(evaluator: Evaluator | None) -> Evaluator | None:
     for kind in type(evaluator).__mro__:
         if "__call__" in vars(kind):
             make = vars(kind).get("for_search")
-            return evaluator if make is None else make(evaluator)
+            return evaluator if make is None else make(evaluator, futures=True)
     return evaluator

@@ -1,9 +1,11 @@
 """What a game must offer, and the terms that it declares."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Protocol, runtime_checkable
+
+import numpy as np
 
 from quickwood import _core
 from quickwood.arguments import integer, real
@@ -129,3 +131,9 @@ def _read_range(bounds: Any) -> tuple[float, float]:
     if not low < high:
         raise ValueError(f"returns_range must be a pair (lowest, highest), got {bounds!r}")
     return low, high
+
+
+def fields_of(observation: Any) -> dict[str, Any]:
+    """The arrays of an observation or of a batch of them. A lone array has the empty name."""
+    parts = observation if isinstance(observation, Mapping) else {"": observation}
+    return {name: np.asarray(part) for name, part in parts.items()}

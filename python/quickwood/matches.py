@@ -134,7 +134,7 @@ def _chooser(game: Game, player: Contestant, seed: int, stop: threading.Event | 
     if type(player) is not Player or budget.seconds < math.inf:
         return lambda states: list(map(player.act, states))
     options["seed"] = seed
-    engine = make_engine(player.game, options, rollouts=player.evaluator is None)
+    engine = make_engine(player.game, options, player.evaluator)
 
     def choose(states: list[Any]) -> list[int]:
         with Running(stop) as poll:

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from quickwood import _core
 from quickwood.algorithms import PUCT, UCT, Algorithm, native_rule
 from quickwood.arguments import integer, real, size, switch
+from quickwood.evaluator import Evaluator
 from quickwood.game import Game, native_form, terms_of
 from quickwood.states import States
 
@@ -22,7 +23,7 @@ _MOST_ROLLOUTS = 100_000  # a leaf's rollouts are never interrupted
 
 
 class Options(TypedDict, total=False):
-    """None always stands for the default.
+    """None always stands for the default. An evaluator on a card has larger defaults.
 
     Attributes:
         simulations: new simulations for each state. 800 if no limit is given.
@@ -69,15 +70,19 @@ class Budget:
 
 
 def make_engine(
-    game: Game, options: Options, *, rollouts: bool, explores: bool = False
+    game: Game, options: Options, evaluator: Evaluator | None, *, explores: bool = False
 ) -> _core.Engine:
     """Checks `options`, all but the budget. `explores` is for self-play, with noise on."""
+    rollouts = evaluator is None
+    in_flight = integer("batches_in_flight", getattr(evaluator, "batches_in_flight", 1), 1, 64)
+    scale = min(in_flight, 2)  # an evaluator that works elsewhere is taken to be a wide one
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(
             f"unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}"
         )
     algorithm = given.get("algorithm", _UCT if rollouts else _PUCT)
+    memory = size("memory", given.get("memory", DEFAULT_MEMORY * scale * in_flight))
     if not isinstance(algorithm, Algorithm):
         raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {algorithm!r}")
     if "rollouts" in given and not rollouts:
@@ -92,15 +97,16 @@ def make_engine(
         native_rule(algorithm, explores=explores),
         integer("rollouts", given.get("rollouts", 1), 1, _MOST_ROLLOUTS) if rollouts else 0,
         switch("solve", given.get("solve", True)),
-        integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE), 1),
-        given.get("batch_size", DEFAULT_WIDTH),
+        integer("batch_size", given.get("batch_size", DEFAULT_BATCH_SIZE * scale**2), 1),
+        given.get("batch_size", DEFAULT_WIDTH * scale),
         integer("threads", given["threads"], 1, 4096)
         if "threads" in given
-        else max(1, cores() // (1 if rollouts else 4)),
-        size("memory", given["memory"]) if "memory" in given else DEFAULT_MEMORY,
+        else max(1, cores() if rollouts else cores() * scale // 4),
+        memory,
         size("cache", given["cache"]) if "cache" in given else DEFAULT_CACHE,
         seed_from(given.get("seed")),
         explores,
+        in_flight,
     )
 
 

@@ -35,9 +35,9 @@ class Player:
     ) -> None:
         self.temperature = real("temperature", temperature)
         self._budget = Budget.of(options.get("simulations"), options.get("seconds"))
-        self._engine = make_engine(game, options, rollouts=evaluator is None)
-        self._game = game
         self._evaluator = as_evaluator(evaluator)
+        self._engine = make_engine(game, options, self._evaluator)
+        self._game = game
         self._options = options
         self._lock = threading.RLock()  # re-entry reaches the core, which refuses it
         self._latest: tuple[Any, int] | None = None  # the root's state, and the move chosen

@@ -28,8 +28,9 @@ def search(
     if isinstance(states, _core.NativeState) or not isinstance(states, Iterable):
         raise TypeError("states must be a list of states; for a single one, pass [state]")
     budget = Budget.of(options.get("simulations"), options.get("seconds"))
-    engine = make_engine(game, options, rollouts=evaluator is None)
+    evaluator = as_evaluator(evaluator)
+    engine = make_engine(game, options, evaluator)
     with Running() as poll:
-        evaluator = for_search(as_evaluator(evaluator))
+        evaluator = for_search(evaluator)
         rows = engine.search(list(states), evaluator, budget.simulations, budget.seconds, poll)
     return [Analysis(*row) for row in rows]

@@ -31,8 +31,9 @@ class SelfPlay:
         if temperature is None:
             temperature = 0 if isinstance(options.get("algorithm"), Gumbel) else 1
         self._budget = Budget.of(options.get("simulations"), options.get("seconds"))
+        self._evaluator = as_evaluator(evaluator)
         self._play = _core.SelfPlay(
-            make_engine(game, options, rollouts=evaluator is None, explores=True),
+            make_engine(game, options, self._evaluator, explores=True),
             None if games is None else integer("games", games, 0, 2**62),
             self._budget.simulations,
             real("temperature", temperature),
@@ -42,7 +43,6 @@ class SelfPlay:
             integer("opening_moves", opening_moves, 0, 2**31),
             real("search_value_weight", search_value_weight, most=1),
         )
-        self._evaluator = as_evaluator(evaluator)
 
     @property
     def done(self) -> bool:
@@ -84,7 +84,7 @@ def self_play(
             this share of the search's value into the target of the next, and takes the search's
             value whole where it is proven or the move played was not the policy's likeliest.
         options: see `quickwood.options.Options`. The budget is for each move, and `batch_size`
-            is also the number of games at once.
+            is also the number of games in each batch.
     """
     play = SelfPlay(
         game,

@@ -61,7 +61,7 @@ class HashEvaluator final : public Evaluator {
   bool is_versioned() const override { return true; }
   bool has_changed() override { return std::exchange(seen_version_, version) != version; }
 
-  Outputs evaluate(Batch& batch) override {
+  Outputs collect(Batch& batch) override {
     ++calls;
     positions += batch.size();
     largest_batch = std::max(largest_batch, batch.size());

@@ -185,6 +185,24 @@ TEST(a_search_goes_on_after_its_evaluator_fails) {
   });
 }
 
+TEST(two_batches_in_flight_give_one_result_on_any_threads_and_survive_an_error) {
+  for_each_evaluated_setup([](const Game& game, Options options) {
+    options.cache = 1 << 20;
+    options.batch_size = 4;
+    Searcher alone(game, options, Leaves::evaluated);
+    options.batches_in_flight = 2;
+    options.threads = 3;
+    Searcher searcher(game, options, Leaves::evaluated);
+    expect(same(alone.search(19, 15), searcher.search(19, 15)));
+
+    searcher.evaluator.version = 1;
+    searcher.evaluator.after_call = [](Batch&) { throw std::domain_error("the evaluator's own"); };
+    expect_error<std::domain_error>([&] { searcher.search(19, 15); });
+    searcher.evaluator.after_call = {};
+    for (const Analysis& analysis : searcher.search(19, 15)) expect_equal(visits_of(analysis), 15);
+  });
+}
+
 TEST(a_search_goes_on_after_its_game_fails) {
   bool broken = true;
   const GameOf game(DeadEnd<Stored>{&broken});

@@ -91,4 +91,4 @@ def assert_like_eager(outputs, module, batch, tolerance=1e-4, dtype=torch.float3
 
 
 def is_fused(evaluator):
-    return evaluator._snapshot._form.pads
+    return evaluator._snapshot._form.fused

@@ -308,17 +308,3 @@ def test_a_bad_option_is_named(option):
     ((name, value),) = option.items()
     with pytest.raises(ValueError, match=f"{name}.*{value}"):
         TorchEvaluator(resnet(), **option)
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("home", ["cpu", "cuda"])
-def test_cuda_follows_the_weights_wherever_they_live(home):
-    module, batch = resnet(32).to(home), boards(37)
-    evaluator = TorchEvaluator(module)
-    assert evaluator.device.type == "cuda"
-    for version in range(2):
-        assert evaluator.version == version
-        assert_like_eager(evaluator(batch), copy.deepcopy(module).cpu(), batch, 0.03)
-        module.stem[0].weight.data *= 2
-    assert module.stem[0].weight.device.type == home

@@ -3,14 +3,18 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from functools import partial
+from typing import Protocol, overload
 
 import torch
 from torch import nn
 
+from quickwood._core import Batch
+from quickwood.nn.card import card_of
 from quickwood.nn.fingerprint import Fingerprint
 from quickwood.nn.forms import Observations, Outputs
 from quickwood.nn.hardware import PRECISIONS, choose_device, keep_activations_mapped
+from quickwood.nn.pipeline import Pending, Pipeline
 from quickwood.nn.snapshot import Snapshot
 
 # The share of a search's time that may go into looking for new weights and taking them up.
@@ -49,6 +53,8 @@ class TorchEvaluator:
         self._module = module
         self._device = choose_device(device, module)
         self._precision = PRECISIONS.get(precision)
+        card = card_of(self._device)
+        self._pipeline = None if card is None else Pipeline(card)
         self._lock = threading.Lock()
         self._renew(version=0)
         keep_activations_mapped()
@@ -73,13 +79,31 @@ class TorchEvaluator:
         """A number that grows whenever the module is found changed. Each read compares it."""
         return self._current().version
 
+    @property
+    def batches_in_flight(self) -> int:
+        """2 on a card, so that a search walks its trees while the card works."""
+        return 1 if self._pipeline is None else 2
+
     def __call__(self, batch: ObservationBatch) -> Outputs:
         """Return float32 logits (or None) and values, from the module's present weights."""
-        return self._current()(batch.observations, len(batch))
+        return _evaluate(self._pipeline, self._current(), batch)
 
-    def for_search(self) -> "SearchEvaluator":
-        """Return an evaluator for one search, which does not compare weights at every call."""
-        return SearchEvaluator(self._current)
+    def __repr__(self) -> str:
+        name = type(self._module).__name__
+        return f"TorchEvaluator({name}, device='{self._device}', precision={self.precision!r})"
+
+    @overload
+    def for_search(self) -> "SearchEvaluator": ...
+    @overload
+    def for_search(self, *, futures: bool) -> "SearchEvaluator | CardEvaluator": ...
+    def for_search(self, *, futures: bool = False) -> "SearchEvaluator | CardEvaluator":
+        """Return an evaluator for one search, which does not compare weights at every call.
+
+        With `futures`, it may answer with a future of the outputs.
+        """
+        if futures and self._pipeline is not None:
+            return CardEvaluator(self._current, self._pipeline)
+        return SearchEvaluator(self._current, self._pipeline)
 
     def _current(self) -> Snapshot:
         with self._lock:
@@ -90,11 +114,12 @@ class TorchEvaluator:
     def _renew(self, version: int) -> None:
         # Recorded before the copy is made, so that a change during it is found the next time.
         fingerprint = Fingerprint(self._module)
-        self._snapshot = Snapshot(self._module, version, self._device, self._precision)
+        for_card = partial(self._pipeline.forms, fingerprint.frame) if self._pipeline else None
+        self._snapshot = Snapshot(self._module, version, self._device, self._precision, for_card)
         self._fingerprint = fingerprint
 
 
-class SearchEvaluator:
+class _Following:
     """Evaluates with the weights of the version that it last reported. For one thread."""
 
     def __init__(self, current: Callable[[], Snapshot]) -> None:
@@ -108,10 +133,32 @@ class SearchEvaluator:
             self._look()
         return self._snapshot.version
 
-    def __call__(self, batch: ObservationBatch) -> Outputs:
-        return self._snapshot(batch.observations, len(batch))
-
     def _look(self) -> None:
         start = time.perf_counter()
         self._snapshot = self._current()
         self._next_look = start + (time.perf_counter() - start) / _WATCH_SHARE
+
+
+class SearchEvaluator(_Following):
+    def __init__(self, current: Callable[[], Snapshot], pipeline: Pipeline | None) -> None:
+        super().__init__(current)
+        self._pipeline = pipeline
+
+    def __call__(self, batch: ObservationBatch) -> Outputs:
+        return _evaluate(self._pipeline, self._snapshot, batch)
+
+
+class CardEvaluator(_Following):
+    def __init__(self, current: Callable[[], Snapshot], pipeline: Pipeline) -> None:
+        super().__init__(current)
+        self._pipeline = pipeline
+        self.allocate_observations = pipeline.allocate
+
+    def __call__(self, batch: Batch) -> Outputs | Pending:
+        return self._pipeline.submit(self._snapshot, batch)
+
+
+def _evaluate(pipeline: Pipeline | None, snapshot: Snapshot, batch: ObservationBatch) -> Outputs:
+    if pipeline is None:
+        return snapshot(batch.observations, len(batch))
+    return pipeline.evaluate(snapshot, batch.observations, len(batch))

@@ -36,6 +36,8 @@ class Fingerprint:
         self._survey = _Survey(module)
         self._host_bytes = [bytearray(view) for view in self._survey.host_views]
         self._other_bytes = self._survey.other_bytes()
+        # All but the contents of its tensors.
+        self.frame = self._survey.outline, [bytes(view) for view in self._survey.array_views]
 
     def matches(self) -> bool:
         """Whether the module is still as it was recorded."""
@@ -50,12 +52,19 @@ class Fingerprint:
         )
 
 
+def tensors_of(module: nn.Module) -> list[Tensor]:
+    """Those that a fingerprint follows, in an order that a copy of the module shares."""
+    return _Survey(module).tensors
+
+
 class _Survey:
     """One walk over a module, which holds for as long as no object in it is replaced."""
 
     def __init__(self, module: nn.Module) -> None:
         self.outline: list[object] = []  # all but the contents of arrays; compared by value
         self.host_views: list[memoryview] = []  # live views of the arrays in host memory
+        self.array_views: list[memoryview] = []  # those of them that are no tensors
+        self.tensors: list[Tensor] = []
         self._others: dict[torch.device, list[Tensor]] = {}
         self._dense: list[Tensor] = []
         self._containers: list[Collection[object]] = []  # live views as well
@@ -110,7 +119,8 @@ class _Survey:
             self._visit(self._watch(value))
         elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.flags.forc:
             self.outline.append((value.shape, value.strides, value.dtype))
-            self.host_views.append(value.ravel("K").data)
+            self.array_views.append(value.ravel("K").data)
+            self.host_views.append(self.array_views[-1])
         elif isinstance(value, SimpleNamespace) or dataclasses.is_dataclass(value):
             self._visit_items(getattr(value, "__dict__", {}))
         else:
@@ -137,6 +147,7 @@ class _Survey:
             self._opaque = True  # it becomes an ordinary tensor in place
             return
         self.outline.append((tensor.shape, tensor.dtype, tensor.device))
+        self.tensors.append(tensor)
         dense = tensor.layout == torch.strided and not tensor.is_quantized
         if dense:
             self._dense.append(tensor)

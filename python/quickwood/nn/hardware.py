@@ -1,10 +1,16 @@
 """Chooses a device and a precision, from the hardware and the module and never from timing."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 from torch import nn
+
+from quickwood.nn.diagnosis import has_idle_card, why_unusable
+
+_log = logging.getLogger("quickwood")
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -17,17 +23,26 @@ _CELLS = 32
 def choose_device(device: str | torch.device, module: nn.Module) -> torch.device:
     """Resolve `"auto"`, and refuse a device that cannot be used."""
     if device == "auto":
-        if not torch.cuda.is_available():
+        chosen = _automatic_device()
+        if chosen == "cpu":
             return torch.device("cpu")
-        device = next((weight.device for weight in module.parameters() if weight.is_cuda), "cuda")
-    try:
-        return torch.empty(1, device=device).device
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise ValueError(
-            f"device={device!r} cannot be used with torch {torch.__version__}: {cause}. "
-            'Pass device="cpu", or "auto" for a CUDA card where there is one'
-        ) from error
+        device = next((weight.device for weight in module.parameters() if weight.is_cuda), chosen)
+    if (cause := why_unusable(device)) is not None:
+        raise ValueError(f'device={device!r} cannot be used: {cause} Or pass device="cpu".')
+    return torch.empty(0, device=device).device
+
+
+@cache
+def _automatic_device() -> str:
+    """Said once in a process, and as a warning if that leaves a card idle."""
+    cause = why_unusable("cuda")
+    if cause is None:
+        _log.info(f'device "auto" is cuda: {torch.cuda.get_device_name()}')
+    elif has_idle_card():
+        _log.warning(f'device "auto" is cpu, though there is a card: {cause}')
+    else:
+        _log.info('device "auto" is cpu')
+    return "cpu" if cause else "cuda"
 
 
 def multiplications(module: nn.Module) -> int:

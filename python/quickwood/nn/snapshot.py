@@ -1,7 +1,8 @@
 """One version of a module's weights, run in the fastest form that has proved faithful."""
 
 import threading
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 
 import numpy as np
@@ -11,7 +12,16 @@ from torch.nn.parameter import is_lazy
 
 from quickwood.nn.agreement import Agreement
 from quickwood.nn.copying import private_copy
-from quickwood.nn.forms import Form, Observations, Outputs, faster_forms, plain_form, select
+from quickwood.nn.forms import (
+    CardForm,
+    Form,
+    Observations,
+    Outputs,
+    faster_forms,
+    is_broken,
+    plain_form,
+    select,
+)
 from quickwood.nn.hardware import choose_reduced_dtype
 
 # The mean error allowed (see Agreement) with and without a 16-bit type on either side.
@@ -34,8 +44,14 @@ class Snapshot:
     _next_check: int
 
     def __init__(
-        self, module: nn.Module, version: int, device: torch.device, precision: torch.dtype | None
+        self,
+        module: nn.Module,
+        version: int,
+        device: torch.device,
+        precision: torch.dtype | None,
+        for_card: Callable[[Iterator[Form], Form], Iterator[Form]] | None,
     ) -> None:
+        """`for_card` turns the faster forms and the plain one into those to try on a card."""
         self.version = version
         self._device = device
         self._probation = _PROBATION_AFTER_CHANGE if version else _PROBATION
@@ -51,19 +67,36 @@ class Snapshot:
             reduced = choose_reduced_dtype(device, module)
             precisions = [torch.float32] if reduced is None else [reduced, torch.float32]
         self._forms = faster_forms(module, device, precisions)
+        if for_card is not None:
+            self._plain = CardForm(**vars(self._plain))
+            self._forms = self._forms if self._lazy else for_card(self._forms, self._plain)
         self._take_next_form()
 
     @property
     def precision(self) -> torch.dtype:
         return self._form.precision
 
-    def __call__(self, observations: Observations, count: int) -> Outputs:
+    @contextmanager
+    def inferring(self) -> Iterator[None]:
         kind = self._device.type
         ambient = torch.is_autocast_enabled(kind)  # the caller may be inside a training step
         with (
             torch.inference_mode(),
             torch.autocast(kind, enabled=False) if ambient else nullcontext(),
         ):
+            yield
+
+    def trusted_form(self, count: int) -> Form | None:
+        """The form in use, unless a check falls due within `count` more positions."""
+        with self._lock:
+            due = self._evaluated < self._probation or self._evaluated + count >= self._next_check
+            if self._lazy or (due and self._form is not self._plain):
+                return None
+            self._evaluated += count
+            return self._form
+
+    def __call__(self, observations: Observations, count: int) -> Outputs:
+        with self.inferring():
             if self._lazy:
                 return self._materialise(observations, count)
             while (form := self._form) is not self._plain and count:
@@ -79,6 +112,8 @@ class Snapshot:
         """Outputs that can be trusted, or None if `form` must be given up."""
         try:
             outputs = form(observations, count)
+        except torch.OutOfMemoryError:
+            raise
         except Exception:
             outputs = None
         if outputs is None or _is_broken(outputs, count):
@@ -132,10 +167,7 @@ def _shapes(outputs: Outputs) -> list[tuple[int, ...] | None]:
 
 
 def _is_broken(outputs: Outputs, count: int) -> bool:
-    """Whether a row is missing or holds what no search accepts, as after a float16 overflow."""
+    """Whether a row is missing, or holds what no search accepts."""
     logits, values = outputs
-    if values.shape[:1] != (count,) or not values.size or not np.isfinite(values).all():
-        return True
-    return logits is not None and not (
-        logits.shape[:1] == (count,) and logits.size and logits.max() < np.inf
-    )
+    short = values.shape[:1] != (count,) or (logits is not None and logits.shape[:1] != (count,))
+    return short or is_broken(outputs)

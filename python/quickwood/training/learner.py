@@ -1,6 +1,7 @@
 """Fits the network to self-play, and keeps the average of its weights that is played with."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 from quickwood.errors import RunError
 from quickwood.nn.copying import private_copy
 from quickwood.nn.forms import to_tensor
+from quickwood.nn.halving import Halving
 from quickwood.nn.hardware import choose_reduced_dtype
-from quickwood.nn.networks import ValueScale
+from quickwood.nn.networks import ResNet, ValueScale
 from quickwood.training.plan import Plan
 from quickwood.training.sampler import Examples
 from quickwood.training.settings import Settings
@@ -30,6 +32,9 @@ class Learner:
         device = plan.device
         self._rate = plan.learning_rate
         self.network = network.to(device).train()
+        if device.type == "cuda" and type(network) is ResNet:  # tensor cores need this layout
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._halving = Halving("a learning step", least=2)  # a batch norm needs two
         self.steps = self.samples = 0
         self._settings = settings
         self._device = device
@@ -66,11 +71,7 @@ class Learner:
         size = float(abs(examples.values).max())
         if size > 0:
             self._set_scale(self._scale + (size - self._scale) / _SCALE_STEPS)
-        policy_loss, value_loss = self._losses(examples)
-        loss = policy_loss + self._settings.value_weight * value_loss
-        self.network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        losses = policy_loss.item(), value_loss.item()
+        losses = self._halving.run(len(examples.values), partial(self._differentiate, examples))
         if not math.isfinite(sum(losses)):
             raise _diverged(f"the loss is {sum(losses)} at step {self.steps + 1}")
         self.steps += 1
@@ -124,6 +125,18 @@ class Learner:
                     torch.empty_like(parameters[name]) if tensor.dim() else tensor.to(self._device)
                 )
                 self._optimiser.state[parameters[name]][key] = like.copy_(tensor)
+
+    def _differentiate(self, examples: Examples, parts: list[slice]) -> tuple[float, float]:
+        """Adds up the parts' gradients, and returns the losses of the whole."""
+        self.network.zero_grad()
+        totals = []
+        for rows in parts:
+            share = (rows.stop - rows.start) / len(examples.values)
+            losses = torch.stack(self._losses(examples.part(rows))) * share
+            (losses[0] + self._settings.value_weight * losses[1]).backward()
+            totals.append(losses.detach())
+        policy_loss, value_loss = torch.stack(totals).sum(0).tolist()
+        return policy_loss, value_loss
 
     def _losses(self, examples: Examples) -> tuple[Tensor, Tensor]:
         inputs = {

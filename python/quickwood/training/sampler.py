@@ -25,6 +25,12 @@ class Examples:
     policies: NDArray[np.float16]
     values: NDArray[np.float32]
 
+    def part(self, rows: slice) -> "Examples":
+        fields = {name: array[rows] for name, array in self.fields.items()}
+        return Examples(
+            fields, self.legal[rows], self.real[rows], self.policies[rows], self.values[rows]
+        )
+
 
 class Sampler:
     """Reads row groups from all over the window, shuffles them together, and uses each row once."""
