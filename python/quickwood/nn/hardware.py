@@ -45,6 +45,14 @@ def _automatic_device() -> str:
     return "cpu" if cause else "cuda"
 
 
+def multiprocessors(device: torch.device) -> int:
+    """A card's size, and 0 for any other device."""
+    if device.type != "cuda":
+        return 0
+    count: int = torch.cuda.get_device_properties(device).multi_processor_count
+    return count
+
+
 def multiplications(module: nn.Module) -> int:
     """About how many a position takes."""
     return sum(

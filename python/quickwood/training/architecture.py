@@ -18,6 +18,8 @@ _STOCK: dict[str, Callable[..., nn.Module]] = {"mlp": ResidualMLP, "resnet": Res
 _LARGEST_BOARD = 32 * 32
 _PATCH = 4
 _RESNET_WORK = 600
+# From so much work on: the channels and the blocks.
+_RESNET_SIZES = ((20_000, (128, 10)), (1500, (128, 5)), (_RESNET_WORK, (64, 5)), (0, (32, 3)))
 # From so much work on: the width, the blocks, and the features of all patches together.
 _MLP_SIZES = (
     (60, (320, 2, 1536)),
@@ -57,10 +59,8 @@ def _choose(kind: str, shape: Any, work: float) -> tuple[str, dict[str, int]]:
     spatial = isinstance(shape, list) and len(shape) == 3 and min(shape[1:]) > _PATCH
     board = spatial and shape[1] * shape[2] <= _LARGEST_BOARD
     if kind == "resnet" or (kind == "auto" and board and work >= _RESNET_WORK):
-        return "resnet", {"channels": 64, "blocks": 5} if work >= _RESNET_WORK else {
-            "channels": 32,
-            "blocks": 3,
-        }
+        channels, blocks = next(sizes for least, sizes in _RESNET_SIZES if work >= least)
+        return "resnet", {"channels": channels, "blocks": blocks}
     width, blocks, patch_features = next(sizes for least, sizes in _MLP_SIZES if work >= least)
     sizes = {"width": width, "blocks": blocks}
     if spatial:

@@ -17,7 +17,7 @@ from quickwood.errors import RunError
 from quickwood.game import native_form
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.nn.forms import to_tensor
-from quickwood.nn.hardware import multiplications, torch_threads
+from quickwood.nn.hardware import multiplications, multiprocessors, torch_threads
 from quickwood.options import cores
 from quickwood.training.replay import SHARD_BYTES
 from quickwood.training.sampler import POOL_BYTES
@@ -27,7 +27,8 @@ from quickwood.training.survey import Survey, fields_of
 
 ACTOR_CACHE = 32 << 20
 DEFAULT_MINUTES = 10.0
-_CARD_IN_CORES = 100
+_MULTIPROCESSOR_IN_CORES = 3  # an H100 has 132, and a T4 has 40
+_GAMES_FOR_A_MULTIPROCESSOR = 64
 # The learning rate at so many core-minutes. In a longer run, noise costs more than haste.
 _RATES = {4: 0.01, 20: 0.006, 120: 0.004, 500: 0.002}
 _OWN_RATE = 0.003  # a user's network may have no batch norm to bear more
@@ -51,6 +52,8 @@ class Plan:
     seconds: float | None
     actors: int
     torch_threads: int
+    tree_threads: int  # for each actor, as are the next two
+    cache: int
     parallel_games: int
     opening_moves: int
     learning_rate: float
@@ -68,16 +71,19 @@ def minutes_of(settings: Settings) -> float | None:
 def work_of(settings: Settings, device: torch.device) -> float:
     """The budget in core-minutes."""
     minutes = minutes_of(settings) or DEFAULT_MINUTES
-    return minutes * (cores() if device.type == "cpu" else _CARD_IN_CORES)
+    return minutes * (_MULTIPROCESSOR_IN_CORES * multiprocessors(device) or cores())
 
 
 def make_plan(
     game: Any, survey: Survey, network: nn.Module, settings: Settings, device: torch.device
 ) -> Plan:
     native = native_form(game) is not None
-    actors = settings.actors or (min(cores(), _MOST_ACTORS) if native else 1)
+    width = multiprocessors(device)
+    # Actors on a card would only queue for it, and one's capture would disturb the learner.
+    actors = settings.actors or (min(cores(), _MOST_ACTORS) if native and not width else 1)
     minutes = minutes_of(settings)
     threads = max(1, min(cores(), torch.get_num_threads()) // actors)
+    tree_threads = threads if width else 1
     threads = threads if multiplications(network) >= _LEAST_SHARED_WORK else 1
     with torch_threads(threads):
         simulation_seconds = _evaluation_seconds(network, survey, device)
@@ -88,7 +94,8 @@ def make_plan(
     if settings.games is not None:
         fitting = min(fitting, settings.games / (10 * actors))
     # A power of two, so that noise in the timing seldom changes it.
-    fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, _MOST_PARALLEL_GAMES)))
+    most = max(_MOST_PARALLEL_GAMES, _GAMES_FOR_A_MULTIPROCESSOR * width)
+    fitting = 2 ** int(np.log2(np.clip(fitting, _LEAST_PARALLEL_GAMES, most)))
     parallel_games = settings.parallel_games or int(fitting)
     opening_moves = round(min(survey.game_length, _LONGEST_OPENING))
     work = np.log(work_of(settings, device))
@@ -100,6 +107,8 @@ def make_plan(
         seconds=None if minutes is None else 60 * minutes,
         actors=actors,
         torch_threads=threads,
+        tree_threads=tree_threads,
+        cache=ACTOR_CACHE * max(1, parallel_games // _MOST_PARALLEL_GAMES if width else 1),
         parallel_games=parallel_games,
         opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
         learning_rate=settings.learning_rate or rate,
@@ -120,7 +129,8 @@ def sample_inputs(survey: Survey, count: int, device: torch.device) -> Any:
 
 
 def _evaluation_seconds(network: nn.Module, survey: Survey, device: torch.device) -> float:
-    count, times = int(np.clip((1 << 20) // survey.observation_bytes, 2, 128)), []
+    most = max(128, 8 * multiprocessors(device))
+    count, times = int(np.clip((1 << 20) // survey.observation_bytes, 2, most)), []
     inputs = sample_inputs(survey, count, device)
     with torch.no_grad():
         for _ in range(3):
@@ -149,7 +159,7 @@ def memory_needs(
     activations = _activation_bytes(network, survey, plan.device) if on_host else 0
     return {
         f"{games:,} games at once": games * (tree + (2 + survey.game_length) * plan.bytes_per_row),
-        "caches": plan.actors * ACTOR_CACHE,
+        "caches": plan.actors * plan.cache,
         "replay buffers": 2
         * (SHARD_BYTES + max(POOL_BYTES, 2 * settings.batch_size * plan.bytes_per_row)),
         "weights, optimiser and copies": weights * (8 + 4 * plan.actors if on_host else 8),
