@@ -230,3 +230,17 @@ def test_a_switch_must_be_true_or_false(name):
 def test_algorithms_are_frozen():
     with pytest.raises(dataclasses.FrozenInstanceError):
         qw.UCT().c = 1
+
+
+@pytest.mark.parametrize(
+    ("constants", "message"),
+    [
+        ({"qtransform": "minmax"}, "qtransform must be one of"),
+        ({"min_value": 0, "max_value": 1}, 'need qtransform="min_max"'),
+        ({"qtransform": "min_max", "min_value": 1, "max_value": 1}, "above min_value"),
+        ({"qtransform": "min_max"}, "is for search_model"),
+    ],
+)
+def test_a_misused_value_transform_is_refused(constants, message):
+    with pytest.raises(ValueError, match=message):
+        engine(CONNECT_FOUR, uniform, qw.PUCT(**constants), 1)

@@ -5,15 +5,13 @@
 #include <exception>
 
 #include "bindings/engine.hpp"
+#include "bindings/model_search.hpp"
+#include "bindings/rule.hpp"
 
 namespace quickwood {
 namespace {
 
 using namespace py::literals;
-
-struct Rule {
-  AnyRule rule;
-};
 
 // In the order of the fields of quickwood.Analysis.
 py::tuple to_python(const Analysis& analysis) {
@@ -99,29 +97,6 @@ void pickle_safely(const py::module_& module) {
   }
 }
 
-void bind_rules(py::module_& module) {
-  py::classh<Rule>(module, "Rule", py::is_final())
-      .def_static(
-          "uct",
-          [](double c, bool normalise, bool shuffle) { return Rule{Uct(c, normalise, shuffle)}; },
-          "c"_a, "normalise"_a, "shuffle"_a)
-      .def_static(
-          "puct",
-          [](double init, double base, double fpu, double temperature, double fraction,
-             std::optional<double> alpha, std::optional<double> fpu_value, bool normalise) {
-            return Rule{Puct(
-                {init, base, fpu, temperature, fraction, alpha.value_or(0), fpu_value, normalise})};
-          },
-          "pb_c_init"_a, "pb_c_base"_a, "fpu_reduction"_a, "prior_temperature"_a,
-          "dirichlet_fraction"_a, "dirichlet_alpha"_a, "fpu_value"_a, "normalise"_a)
-      .def_static(
-          "gumbel",
-          [](std::uint32_t considered, double noise, double scale, double init, bool rescale,
-             bool mix) { return Rule{Gumbel({considered, noise, scale, init, rescale, mix})}; },
-          "max_num_considered_actions"_a, "gumbel_scale"_a, "value_scale"_a, "maxvisit_init"_a,
-          "rescale_values"_a, "use_mixed_value"_a);
-}
-
 void bind_engine(py::module_& module) {
   py::classh<Engine>(module, "Engine", py::is_final(),
                      py::custom_type_setup(Engine::join_collector))
@@ -174,5 +149,6 @@ PYBIND11_MODULE(_core, module) {
   bind_rules(module);
   bind_engine(module);
   bind_self_play(module);
+  bind_model_search(module);
   pickle_safely(module);
 }

@@ -35,6 +35,15 @@ void set_uniform(std::span<Edge> edges) {
   for (Edge& edge : edges) edge = Edge(edge.action(), prior);
 }
 
+// Turns logits into probabilities. Every lane of `highest` has the largest of them.
+[[gnu::always_inline]] inline void softmax(std::span<Floats> weights, Floats highest,
+                                           float temperature) {
+  Floats total{};
+  for (Floats& group : weights) total += group = exponential((group - highest) * (1 / temperature));
+  total = sum(total);
+  for (Floats& group : weights) group /= total;
+}
+
 // Sets the priors of `edges`, which are in the game's order, to the softmax of their logits.
 template <class Edge>
 void read_priors(const Answer& answer, float temperature, std::span<Edge> edges,
@@ -60,11 +69,7 @@ void read_priors(const Answer& answer, float temperature, std::span<Edge> edges,
   }
   highest = largest(highest);
   if (highest[0] == kMasked) return set_uniform(edges);
-  Floats total{};
-  for (std::size_t i = 0; i < groups; ++i)
-    total += weights[i] = exponential((weights[i] - highest) * (1 / temperature));
-  total = sum(total);
-  for (std::size_t i = 0; i < groups; ++i) weights[i] /= total;
+  softmax({weights.data(), groups}, highest, temperature);
   const auto* priors = reinterpret_cast<const float*>(weights.data());
   for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = Edge(edges[i].action(), priors[i]);
 }

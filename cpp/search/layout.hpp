@@ -44,6 +44,7 @@ std::uint32_t distance(const Node& node) {
 struct Compact {
   using Real = float;
   static constexpr bool kGeneral = false;
+  static constexpr bool kModel = false;
   static constexpr std::size_t kWord = 4;
   static constexpr std::uint32_t kMaxActions = 255;
   static constexpr std::uint32_t kMaxDistance = 255;
@@ -96,6 +97,7 @@ struct Compact {
 struct General {
   using Real = double;
   static constexpr bool kGeneral = true;
+  static constexpr bool kModel = false;
   static constexpr std::size_t kWord = 8;
   static constexpr std::uint32_t kMaxDistance = 65535;
 
@@ -130,6 +132,36 @@ struct General {
   };
 };
 
+// A learned model. It has no seats: a negative discount is what passes the turn.
+struct Model {
+  using Real = double;
+  using Edge = General::Edge;
+  static constexpr bool kGeneral = false;
+  static constexpr bool kModel = true;
+  static constexpr std::size_t kWord = 8;
+
+  struct Node {
+    double mean;             // reward + discount * value
+    double value;            // the mean reward still to come, for the player to move here
+    float reward, discount;  // of the move into this node
+    float raw;               // the model's own value
+    float unvisited_mass;    // of the prior
+    std::uint32_t visits;
+    Offset block;
+    std::uint32_t num_edges;
+    std::uint32_t num_children;
+    std::uint32_t round;  // the one that made its embedding; the root's is 0
+    std::uint8_t in_flight;
+    std::uint8_t player;  // always 0
+    bool masked;          // some actions have no edge
+    Status current;
+
+    Status status() const { return current; }
+    void set(Status status) { current = status; }
+  };
+};
+
+static_assert(sizeof(Model::Node) == 56);
 static_assert(sizeof(Compact::Node) == 16 && sizeof(Compact::Edge) == 4);
 static_assert(sizeof(General::Node) == 32 && sizeof(General::Edge) == 8);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "search/answer.hpp"
+#include "search/prediction.hpp"
 #include "search/rules/chance.hpp"
 #include "search/search.hpp"
 #include "search/solver.hpp"
@@ -55,12 +56,35 @@ class Simulator {
             node.visits - (entered ? 1 : 0),
             values().own(node, parent),
             Rule::kKeepsRaw ? tree.raw(node) : 0,
-            static_cast<Real>(span)};
+            static_cast<Real>(span),
+            static_cast<Real>(seen.low)};
   }
 
   void forget_bounds() {
     seen = {};
     span = setup.scoring.bounded() && rule.normalises ? setup.scoring.span : 1;
+  }
+
+  // Lets the rule add its noise, and puts the unvisited edges in the order that they are tried.
+  void prepare_root(std::uint64_t plan) {
+    const Node& node = tree.root();
+    Edge* const edges = tree.edges(node);
+    root.plan = plan;
+    root.moves.assign(node.num_edges, {});
+    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
+      RootMove& move = root.moves[i];
+      move.action = edges[i].action();
+      move.prior = move.noisy_prior = edges[i].prior();
+      move.earlier_visits = i < node.num_children ? tree.children(node)[i].visits : 0;
+    }
+    rule.prepare(root, random);
+    const auto unvisited = std::span(root.moves).subspan(node.num_children);
+    std::ranges::sort(unvisited, {}, &RootMove::action);
+    if (shuffles()) std::ranges::shuffle(unvisited, random);
+    std::ranges::stable_sort(unvisited, std::greater{}, &RootMove::urgency);
+    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
+      edges[i] = Edge(root.moves[i].action, root.moves[i].noisy_prior);
+    }
   }
 
   static void enter(Node& node) {
@@ -197,6 +221,45 @@ class Simulator {
     }
   }
 
+  // `proving` says that the leaf has just been proven.
+  void back_up(Trail trail, double* value, bool proving) {
+    for (std::size_t depth = trail.size() - 1;; --depth) {
+      Node& node = at(trail, depth);
+      const Node& parent = at(trail, depth == 0 ? 0 : depth - 1);
+      if constexpr (!Layout::kModel) {
+        if (proving && depth + 1 < trail.size()) proving = solver().prove(node, parent, value);
+      }
+      if (is_settled(node.status())) [[unlikely]] {
+        values().read(node, parent, value);
+      } else {
+        if (node.status() == Status::hedged) [[unlikely]] {
+          solver().hedge(node, at(trail, depth + 1), value);
+        }
+        --node.in_flight;
+        values().average(node, parent, value, node.visits - node.in_flight);
+      }
+      if constexpr (Layout::kGeneral || Layout::kModel) {
+        if (!setup.scoring.bounded() && rule.normalises)
+          widen_bounds(depth == 0 ? values().own(node, node) : node.mean);
+      }
+      if (depth == 0) return;
+      values().lift(node, parent, value);
+    }
+  }
+
+  void bring_best_forward(Node& node) const {
+    Edge* const edges = tree.edges(node);
+    if constexpr (Layout::kModel) {
+      node.unvisited_mass = weigh_and_lead({edges + node.num_children, edges + node.num_edges});
+      return;
+    }
+    if (node.num_children + 1U >= node.num_edges) return;
+    Argmax<decltype(edges->rank())> argmax{node.num_children, 0};
+    for (std::uint32_t i = node.num_children; i < node.num_edges; ++i)
+      argmax.offer(i, edges[i].rank());
+    std::swap(edges[node.num_children], edges[argmax.index]);
+  }
+
   const void* state_at(const Node& node) const {
     return static_cast<const void*>(&tree.stored(node).slot);
   }
@@ -233,15 +296,6 @@ class Simulator {
     return rule.select(choice_at(node, parent, true));
   }
 
-  void bring_best_forward(const Node& node) const {
-    Edge* const edges = tree.edges(node);
-    if (node.num_children + 1U >= node.num_edges) return;
-    Argmax<decltype(edges->rank())> argmax{node.num_children, 0};
-    for (std::uint32_t i = node.num_children; i < node.num_edges; ++i)
-      argmax.offer(i, edges[i].rank());
-    std::swap(edges[node.num_children], edges[argmax.index]);
-  }
-
   // Keeps the edges that are legal, and shares the prior among them.
   void drop_illegal(Node& node) const {
     const std::vector<Action> legal = setup.quirks.deferred_actions(state_at(node));
@@ -270,7 +324,7 @@ class Simulator {
     const bool seeded = is_new && is_sampled(*parent);
     const Action action = seeded ? static_cast<Action>(random()) : edges[index].action();
     workspace.moves.push_back(action);
-    reach(*parent, workspace);
+    if constexpr (!Layout::kModel) reach(*parent, workspace);
 
     void* const state = workspace.state.data();
     Node* node = is_new ? tree.add_child(parent, action, workspace.position, state)
@@ -293,30 +347,6 @@ class Simulator {
     setup.game.advance(from, std::span(workspace.moves).subspan(workspace.replayed),
                        workspace.state.data(), workspace.position);
     workspace.replayed = workspace.moves.size();
-  }
-
-  // `proving` says that the leaf has just been proven.
-  void back_up(Trail trail, double* value, bool proving) {
-    for (std::size_t depth = trail.size() - 1;; --depth) {
-      Node& node = at(trail, depth);
-      const Node& parent = at(trail, depth == 0 ? 0 : depth - 1);
-      if (proving && depth + 1 < trail.size()) proving = solver().prove(node, parent, value);
-      if (is_settled(node.status())) [[unlikely]] {
-        values().read(node, parent, value);
-      } else {
-        if (node.status() == Status::hedged) [[unlikely]] {
-          solver().hedge(node, at(trail, depth + 1), value);
-        }
-        --node.in_flight;
-        values().average(node, parent, value, node.visits - node.in_flight);
-      }
-      if constexpr (Layout::kGeneral) {
-        if (!setup.scoring.bounded() && rule.normalises)
-          widen_bounds(depth == 0 ? values().own(node, node) : node.mean);
-      }
-      if (depth == 0) return;
-      values().lift(node, parent, value);
-    }
   }
 
   void widen_bounds(double q) {

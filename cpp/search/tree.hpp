@@ -20,7 +20,7 @@ using Path = std::span<const std::uint32_t>;
 
 // A block's header has these parts, each only where it is needed:
 //
-//   raw      the evaluator's value, for the player to move   if the rule asks for it
+//   raw      the evaluator's value, for the player to move   if the rule asks for it, unless Model
 //   returns  the rewards so far                              General
 //   value    the mean reward still to come, or the exact one General
 //   stored   the state, and the bytes charged for it         if the game stores states
@@ -43,7 +43,7 @@ class Tree {
       : game_(game),
         scoring_(scoring),
         limit_(std::min(memory - (memory / 16), Memory::kMaxBytes)),
-        returns_at_(keeps_raw ? sizeof(Real) : 0),
+        returns_at_(keeps_raw && !Layout::kModel ? sizeof(Real) : 0),
         stores_(game.stores_states()) {
     header_ = returns_at_ + (Layout::kGeneral ? 2 * scoring.width * sizeof(double) : 0) +
               (stores_ ? sizeof(Stored) : 0);
@@ -68,7 +68,13 @@ class Tree {
     for (const std::uint32_t index : path) node = &children(*node)[index];
     return *node;
   }
-  Real& raw(const Node& node) const { return *part<Real>(node.block, 0); }
+  auto& raw(const Node& node) const {
+    if constexpr (Layout::kModel) {
+      return node.raw;
+    } else {
+      return *part<Real>(node.block, 0);
+    }
+  }
   double* returns(const Node& node) const { return part<double>(node.block, returns_at_); }
   double* value(const Node& node) const { return returns(node) + scoring_.width; }
   Stored& stored(const Node& node) const {
@@ -105,7 +111,9 @@ class Tree {
     const std::uint32_t num_edges = Layout::kGeneral && index == parent->num_edges
                                         ? std::bit_ceil(index + 1)
                                         : parent->num_edges;
-    const bool moves = (index & (index - 1)) == 0;
+    bool moves = (index & (index - 1)) == 0;
+    // A wide block's rounding often leaves room for the first few children.
+    if constexpr (Layout::kModel) moves = block_bytes(num_edges, index + 1) > block_bytes(*parent);
     const std::size_t bytes = moves ? block_bytes(num_edges, index + 1) : 0;
     if (!make_room(bytes, position, parent)) return nullptr;
     if (moves) move_block(*parent, num_edges, bytes);
@@ -125,6 +133,14 @@ class Tree {
     if constexpr (Layout::kGeneral) std::copy_n(value(old), scoring_.width, value(node));
     arena_.free(old.block, block_bytes(old));
     return &node;
+  }
+
+  // Gives room for `count` edges to a node that has none, like those three.
+  Node* widen(Node* node, std::uint32_t count) {
+    if (!make_room(block_bytes(count, 0), Position{}, node)) return nullptr;
+    node->block = arena_.allocate(block_bytes(count, 0));
+    node->num_edges = count;
+    return node;
   }
 
   // Gives the root another state of the same position.

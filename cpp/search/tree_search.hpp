@@ -47,7 +47,7 @@ class TreeSearch final : public Search {
     budget_ = simulations;
     simulations_ = 0;
     stalled_ = false;
-    if (!awaits_root()) prepare_root();
+    if (!awaits_root()) simulator_.prepare_root(budget_);
   }
 
   std::uint32_t step(Batch& batch, std::size_t first_slot, std::uint32_t quota, Watch& watch,
@@ -260,7 +260,7 @@ class TreeSearch final : public Search {
       stalled_ = false;
     }
     forget_flights();
-    if (is_root) prepare_root();
+    if (is_root) simulator_.prepare_root(budget_);
   }
 
   [[noreturn]] static void rethrow_at(std::span<const Action> moves) {
@@ -311,30 +311,7 @@ class TreeSearch final : public Search {
     simulator_.enter(tree().root());
     site.workspace.position = position_;
     evaluate(site, simulator_.root_state.data(), {});
-    if (simulator_.setup.rollouts) prepare_root();
-  }
-
-  // Lets the rule add its noise, and puts the unvisited edges in the order that they are tried.
-  void prepare_root() {
-    const Node& node = tree().root();
-    Edge* const edges = tree().edges(node);
-    Root& root = simulator_.root;
-    root.plan = budget_;
-    root.moves.assign(node.num_edges, {});
-    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
-      RootMove& move = root.moves[i];
-      move.action = edges[i].action();
-      move.prior = move.noisy_prior = edges[i].prior();
-      move.earlier_visits = i < node.num_children ? tree().children(node)[i].visits : 0;
-    }
-    simulator_.rule.prepare(root, simulator_.random);
-    const auto unvisited = std::span(root.moves).subspan(node.num_children);
-    std::ranges::sort(unvisited, {}, &RootMove::action);
-    if (simulator_.shuffles()) std::ranges::shuffle(unvisited, simulator_.random);
-    std::ranges::stable_sort(unvisited, std::greater{}, &RootMove::urgency);
-    for (std::uint32_t i = 0; i < node.num_edges; ++i) {
-      edges[i] = Edge(root.moves[i].action, root.moves[i].noisy_prior);
-    }
+    if (simulator_.setup.rollouts) simulator_.prepare_root(budget_);
   }
 
   std::uint64_t budget_ = 0;

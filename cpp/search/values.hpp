@@ -1,7 +1,8 @@
-// Reads and writes a node's value, in either layout.
+// Reads and writes a node's value, in any layout.
 //
 // A value is the reward still to come at a node (see Scoring). A Compact node holds it as its
 // `mean`, up to sign. A General node holds it in its header, and its `mean` is derived from that.
+// So is a Model node's, whose value is for the player to move there.
 // The root is passed as its own parent.
 #pragma once
 
@@ -17,6 +18,7 @@ struct Values {
   using Node = typename Tree::Node;
   using Real = typename Tree::Real;
   static constexpr bool kGeneral = Tree::Layout::kGeneral;
+  static constexpr bool kModel = Tree::Layout::kModel;
 
   // Turns a value at `node` into one at its parent.
   void lift(const Node& node, const Node& parent, double* value) const {
@@ -24,12 +26,16 @@ struct Values {
       for (std::size_t i = 0; i < tree.scoring().width; ++i) {
         value[i] = tree.returns(node)[i] - tree.returns(parent)[i] + (discount(parent) * value[i]);
       }
+    } else if constexpr (kModel) {
+      value[0] = node.reward + (node.discount * value[0]);
     }
   }
 
   void read(const Node& node, const Node& parent, double* value) const {
     if constexpr (kGeneral) {
       std::copy_n(tree.value(node), tree.scoring().width, value);
+    } else if constexpr (kModel) {
+      value[0] = node.value;
     } else {
       value[0] = sign(parent) * node.mean;
     }
@@ -39,6 +45,9 @@ struct Values {
     if constexpr (kGeneral) {
       std::copy_n(value, tree.scoring().width, tree.value(node));
       derive_mean(node, parent);
+    } else if constexpr (kModel) {
+      node.mean = node.value = value[0];
+      lift(node, parent, &node.mean);
     } else {
       node.mean = static_cast<float>(sign(parent) * value[0]);
     }
@@ -51,6 +60,9 @@ struct Values {
       for (std::size_t i = 0; i < tree.scoring().width; ++i)
         mean[i] += (value[i] - mean[i]) / count;
       derive_mean(node, parent);
+    } else if constexpr (kModel) {
+      const double mean = node.value + ((value[0] - node.value) / count);
+      write(node, parent, &mean);
     } else {
       const double mean = node.mean;
       node.mean = Tree::Layout::round(mean + (((sign(parent) * value[0]) - mean) / count), count);
@@ -61,6 +73,8 @@ struct Values {
   Real own(const Node& node, const Node& parent) const {
     if constexpr (kGeneral) {
       return tree.scoring().view(tree.value(node), node.player);
+    } else if constexpr (kModel) {
+      return node.value;
     } else {
       return node.player == parent.player ? node.mean : -node.mean;
     }

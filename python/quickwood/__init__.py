@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from quickwood.checking import CheckReport, check
     from quickwood.compiling import compile
     from quickwood.games import get_include
+    from quickwood.models import ModelResult, search_model
     from quickwood.nn import TorchEvaluator
     from quickwood.training import Settings, load_player, train
 
@@ -39,6 +40,7 @@ __all__ = [
     "GameError",
     "Gumbel",
     "MatchResult",
+    "ModelResult",
     "Node",
     "Player",
     "RunError",
@@ -51,6 +53,7 @@ __all__ = [
     "load_player",
     "match",
     "search",
+    "search_model",
     "self_play",
     "train",
 ]
@@ -58,12 +61,14 @@ __all__ = [
 # Loaded on first use, since most of them import torch or Numba.
 _LAZY = {
     "CheckReport": "quickwood.checking",
+    "ModelResult": "quickwood.models",
     "Settings": "quickwood.training",
     "TorchEvaluator": "quickwood.nn",
     "check": "quickwood.checking",
     "compile": "quickwood.compiling",
     "get_include": "quickwood.games",
     "load_player": "quickwood.training",
+    "search_model": "quickwood.models",
     "train": "quickwood.training",
 }
 

@@ -98,6 +98,9 @@ class Rule:
         dirichlet_alpha: float | None,
         fpu_value: float | None,
         normalise: bool,
+        qtransform: str,
+        min_value: float | None,
+        max_value: float | None,
     ) -> Rule: ...
     @staticmethod
     def gumbel(
@@ -108,6 +111,22 @@ class Rule:
         rescale_values: bool,
         use_mixed_value: bool,
     ) -> Rule: ...
+
+@final
+class ModelSearch:
+    def __init__(
+        self,
+        rule: Rule,
+        legal: NDArray[np.bool_],
+        outputs: NDArray[np.float32],
+        requests: NDArray[np.int64],
+        simulations: int,
+        max_depth: int,
+        threads: int,
+        seed: int,
+    ) -> None: ...
+    def advance(self) -> None: ...
+    def results(self, temperature: float) -> tuple[NDArray[Any], ...]: ...
 
 @final
 class Engine:

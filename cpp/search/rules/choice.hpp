@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "search/lanes.hpp"
 #include "search/layout.hpp"
@@ -19,6 +20,9 @@ struct Argmax {
   std::uint32_t index = 0;
   Real best = -std::numeric_limits<Real>::infinity();
 };
+
+// The least span that a model's values are divided by: mctx's epsilon.
+inline constexpr double kLeastModelSpan = 1e-8;
 
 // Values are for the player to move at the node.
 //
@@ -38,9 +42,10 @@ struct Choice {
   // numbers and Floats alike. A proven move has nothing left to teach, and is not taken.
   template <class Exploration>
   Scan scan(Exploration exploration) const {
-    if constexpr (!Layout::kGeneral) return scan_lanes(exploration);
+    constexpr bool kCompact = std::is_same_v<Layout, Compact>;
+    if constexpr (kCompact) return scan_lanes(exploration);
     Scan scan;
-    for (std::uint32_t i = 0; Layout::kGeneral && i < node.num_children; ++i) {
+    for (std::uint32_t i = 0; !kCompact && i < node.num_children; ++i) {
       const double prior = edges[i].prior();
       scan.visited_mass += prior;
       if (is_proven(children[i].status())) continue;
@@ -57,6 +62,7 @@ struct Choice {
   Real value;            // the node's mean
   Real raw;              // the evaluator's value, if the rule keeps it
   Real span;
+  Real lowest;  // of the values seen in the tree, where those make the span
 
  private:
   // It reads up to three nodes past the last child, which the arena allows for.

@@ -46,10 +46,7 @@ class Gumbel : public BasicRule {
     thread_local std::vector<double> weights;
     weights.resize(count);
     const double unvisited = std::exp(sigma(sigma.completion));
-    double total = 0;
-    for (std::uint32_t i = count; i < choice.node.num_edges; ++i)
-      total += floored(choice.edges[i].prior());
-    total *= unvisited;
+    double total = unvisited_mass(choice) * unvisited;
     for (std::uint32_t i = 0; i < count; ++i) {
       total += weights[i] =
           floored(choice.edges[i].prior()) * std::exp(sigma(q_of(choice, i, sigma)));
@@ -128,6 +125,15 @@ class Gumbel : public BasicRule {
   static double floored(float prior) { return std::max(prior, std::numeric_limits<float>::min()); }
 
   template <class Layout>
+  static double unvisited_mass(const Choice<Layout>& choice) {
+    if constexpr (Layout::kModel) return choice.node.unvisited_mass;
+    double mass = 0;
+    for (std::uint32_t i = choice.node.num_children; i < choice.node.num_edges; ++i)
+      mass += floored(choice.edges[i].prior());
+    return mass;
+  }
+
+  template <class Layout>
   static double q_of(const Choice<Layout>& choice, std::uint32_t index, const Sigma& sigma) {
     const bool visited = index < choice.node.num_children && choice.children[index].visits > 0;
     return visited ? choice.children[index].mean : sigma.completion;
@@ -163,11 +169,14 @@ class Gumbel : public BasicRule {
       sigma.completion = (choice.raw + (sigma.visits * weighted / mass)) / (1 + sigma.visits);
     }
     if (visited < choice.node.num_edges) bounds.include(sigma.completion);
-    // Differences as small as rounding are not stretched to the whole scale.
-    const double span = constants_.rescale_values
-                            ? std::max(bounds.high - bounds.low, 1e-6 * choice.span)
-                            : choice.span;
     sigma.highest = bounds.high;
+    if constexpr (Layout::kModel) {
+      if (choice.node.masked) bounds.include(sigma.completion);  // mctx completes those too
+    }
+    // Differences as small as rounding are not stretched to the whole scale.
+    const double least = Layout::kModel ? kLeastModelSpan : 1e-6 * choice.span;
+    const double span =
+        constants_.rescale_values ? std::max(bounds.high - bounds.low, least) : choice.span;
     sigma.slope = (constants_.maxvisit_init + most) * constants_.value_scale / span;
     return sigma;
   }

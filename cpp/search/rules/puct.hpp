@@ -4,24 +4,33 @@
 //
 // An unvisited move's Q is the node's value, less `fpu_reduction` times the root of the prior mass
 // already visited (first-play urgency: Wu 2019, section 2). `fpu_value` replaces the node's value.
+//
+// In a learned model, Q may be normalised as by mctx's `qtransform`s, which give an unvisited move
+// the bottom of the scale.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <random>
 
 #include "search/rules/rule.hpp"
+#include "search/scoring.hpp"
 
 namespace quickwood {
 
 class Puct : public BasicRule {
  public:
+  enum class Transform : std::uint8_t { first_play, parent_and_siblings, min_max };
+
   struct Constants {
     double pb_c_init, pb_c_base, fpu_reduction, prior_temperature;
     double dirichlet_fraction;
     double dirichlet_alpha;  // 0 scales it to the number of legal moves
     std::optional<double> fpu_value = {};
     bool normalise = true;
+    Transform transform = Transform::first_play;
+    std::optional<Bounds> value_range = {};  // of min_max; else the values seen
   };
 
   explicit Puct(const Constants& constants)
@@ -37,12 +46,14 @@ class Puct : public BasicRule {
     using Real = typename Layout::Real;
     const std::uint32_t count = choice.node.num_children;
     if (count == 0) return 0;
-    const Real scale = choice.span * exploration_(choice.visits);
+    Real span = choice.span;
+    auto base = static_cast<Real>(constants_.fpu_value.value_or(choice.value));
+    if constexpr (Layout::kModel) transform(choice, base, span);
+    const Real scale = span * exploration_(choice.visits);
     auto [argmax, visited_mass] =
         choice.scan([scale](auto prior, auto visits) { return scale * prior / (1 + visits); });
     if (count < choice.node.num_edges) {
-      const auto base = static_cast<Real>(constants_.fpu_value.value_or(choice.value));
-      const Real q = base - (choice.span * fpu_reduction_ * std::sqrt(visited_mass));
+      const Real q = base - (span * fpu_reduction_ * std::sqrt(visited_mass));
       argmax.offer(count, q + (scale * choice.edges[count].prior()));
     }
     return argmax.index;
@@ -60,6 +71,20 @@ class Puct : public BasicRule {
     }
     double init, base;
   };
+
+  // Replaces the Q of unvisited moves, and the span that Q is normalised by.
+  void transform(const Choice<Model>& choice, double& base, double& span) const {
+    if (constants_.transform == Transform::first_play) return;
+    Bounds bounds{choice.value, choice.value};
+    if (constants_.transform == Transform::min_max) {
+      bounds = constants_.value_range.value_or(Bounds{choice.lowest, choice.lowest + span});
+    } else {
+      for (std::uint32_t i = 0; i < choice.node.num_children; ++i)
+        bounds.include(choice.children[i].mean);
+    }
+    base = bounds.low;
+    span = std::max(bounds.high - bounds.low, kLeastModelSpan);
+  }
 
   void add_noise(std::vector<RootMove>& moves, Random& random) const {
     constexpr double kConcentration = 10;  // AlphaZero's alphas are about this over the branching
