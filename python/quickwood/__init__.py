@@ -20,9 +20,11 @@ from quickwood.tree import Node
 if TYPE_CHECKING:
     from quickwood.checking import CheckReport, check
     from quickwood.compiling import compile
+    from quickwood.exporting import export
     from quickwood.games import get_include
     from quickwood.models import ModelResult, search_model
     from quickwood.nn import TorchEvaluator
+    from quickwood.reporting import report
     from quickwood.training import Settings, load_player, train
 
 __version__ = "0.1.0"
@@ -48,10 +50,12 @@ __all__ = [
     "TorchEvaluator",
     "check",
     "compile",
+    "export",
     "get_include",
     "load_game",
     "load_player",
     "match",
+    "report",
     "search",
     "search_model",
     "self_play",
@@ -66,9 +70,11 @@ _LAZY = {
     "TorchEvaluator": "quickwood.nn",
     "check": "quickwood.checking",
     "compile": "quickwood.compiling",
+    "export": "quickwood.exporting",
     "get_include": "quickwood.games",
     "load_player": "quickwood.training",
     "search_model": "quickwood.models",
+    "report": "quickwood.reporting",
     "train": "quickwood.training",
 }
 

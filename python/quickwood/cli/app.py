@@ -7,7 +7,7 @@ import traceback
 import typer
 
 import quickwood as qw
-from quickwood.cli import check, match, train
+from quickwood.cli import check, export, match, report, train
 
 app = typer.Typer(
     add_completion=False,
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (train.train, match.match, check.check):
+for command in (train.train, match.match, check.check, report.report, export.export):
     app.command()(command)
 
 
