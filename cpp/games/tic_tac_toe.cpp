@@ -44,11 +44,19 @@ class TicTacToe {
   }
 
   static std::string render(const State& state) {
-    return render_board(3, 3, [&](int row, int column) {
+    const auto stone = [&](int row, int column) {
       const unsigned bit = 1U << ((3 * row) + column);
       if ((taken(state) & bit) == 0) return -1;
       return (state.mover & bit) != 0 ? current_player(state) : 1 - current_player(state);
-    });
+    };
+    std::string picture;
+    for (int row = 0; row < 3; ++row) {
+      // Beside the board are its cells' numbers.
+      picture += text(row > 0 ? "\n" : "",
+                      render_board(1, 3, [&](int, int column) { return stone(row, column); }),
+                      "    ", 3 * row, " ", (3 * row) + 1, " ", (3 * row) + 2);
+    }
+    return picture;
   }
 
  private:
