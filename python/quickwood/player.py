@@ -3,7 +3,7 @@
 import threading
 from typing import Any, Unpack
 
-from quickwood.analysis import Analysis
+from quickwood.analysis import Analysis, analyses_of
 from quickwood.arguments import real
 from quickwood.evaluator import Evaluator, as_evaluator, for_search
 from quickwood.game import Game
@@ -77,7 +77,7 @@ class Player:
                 state, evaluator, budget.simulations, budget.seconds, poll, temperature
             )
             self._latest = state, row[0]
-        return Analysis(*row)
+        return analyses_of(self._game, [state], [row])[0]
 
     def act(
         self,

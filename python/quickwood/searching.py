@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from quickwood import _core
-from quickwood.analysis import Analysis
+from quickwood.analysis import Analysis, analyses_of
 from quickwood.evaluator import Evaluator, as_evaluator, for_search
 from quickwood.game import Game
 from quickwood.options import Budget, Options, make_engine
@@ -30,7 +30,8 @@ def search(
     budget = Budget.of(options.get("simulations"), options.get("seconds"))
     evaluator = as_evaluator(evaluator)
     engine = make_engine(game, options, evaluator)
+    states = list(states)
     with Running() as poll:
         evaluator = for_search(evaluator)
-        rows = engine.search(list(states), evaluator, budget.simulations, budget.seconds, poll)
-    return [Analysis(*row) for row in rows]
+        rows = engine.search(states, evaluator, budget.simulations, budget.seconds, poll)
+    return analyses_of(game, states, rows)

@@ -82,6 +82,11 @@ class Node:
         exact = ", proven" if self.proven else ""
         return f"<Node: action {self.action}, {self.visits} visits, q {self.q:+.3g}{exact}>"
 
+    def _repr_svg_(self) -> str | None:
+        from quickwood.showing import draw_tree
+
+        return draw_tree(self._game, self) if self.visits else None
+
     @cached_property
     def _family(self) -> tuple[list[tuple[Any, ...]], int]:
         return self._read(self._path)[1:] if self.visits else ([], 0)
