@@ -17,6 +17,16 @@ OwnNetwork = Annotated[
     str | None,
     typer.Option("--network", help='The run\'s network, if it is your own, as "my_net.py:Net".'),
 ]
+Subject = Annotated[
+    str,
+    typer.Argument(metavar="GAME|RUN", help="A game, searched with rollouts, or a run's folder."),
+]
+Moves = Annotated[
+    str, typer.Option(help='The moves so far, by name: "d3 c5", or "4453".', show_default=False)
+]
+Simulations = Annotated[
+    int | None, typer.Option(help="For each search; 0 is the network alone. 800 with --seed.")
+]
 Seed = Annotated[int | None, typer.Option(help="Seeds the random numbers.")]
 Device = Annotated[str, typer.Option(help='"auto", "cpu", "cuda" or any torch device.')]
 Compile = Annotated[

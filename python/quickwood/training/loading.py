@@ -42,12 +42,7 @@ def load_player(
     """
     folder = Path(run_dir).expanduser()
     manifest = read_manifest(folder)
-    if game is None:
-        name = manifest["game"]["name"]
-        if not manifest["game"]["built_in"] or not is_built_in(name):
-            raise RunError(f"{folder} was trained on your own game, {name}: pass it as game=")
-        game = name
-    game = as_game(game)
+    game = run_game(folder) if game is None else as_game(game)
     require_same_game(game, manifest, folder, thorough=False)
     with torch.random.fork_rng([]):
         module = run_network(manifest, network, folder)
@@ -56,6 +51,21 @@ def load_player(
         raise RunError(f"{folder} has no checkpoint yet")
     architecture.load_weights(module, checkpoint.tensors["weights"], manifest["network"])
     return Player(game, TorchEvaluator(module.eval(), device), temperature=temperature, **options)
+
+
+def run_game(run_dir: str | os.PathLike[str]) -> Any:
+    """The run's game, which must be a built-in one."""
+    folder = Path(run_dir).expanduser()
+    record = read_manifest(folder)["game"]
+    if not record["built_in"] or not is_built_in(record["name"]):
+        raise RunError(
+            f"{folder} was trained on your own game, {record['name']}: pass it as game= or --game"
+        )
+    return as_game(record["name"])
+
+
+def has_own_network(run_dir: str | os.PathLike[str]) -> bool:
+    return bool(read_manifest(Path(run_dir).expanduser())["network"]["kind"] == "own")
 
 
 def require_same_game(game: Any, manifest: dict[str, Any], folder: Path, *, thorough: bool) -> None:
@@ -74,6 +84,7 @@ def run_network(manifest: dict[str, Any], own: Network | None, folder: Path) -> 
         return architecture.build_own(own)
     if record["kind"] == "own":
         raise RunError(
-            f"{folder} was trained with your own network, {record['name']}: pass it as network="
+            f"{folder} was trained with your own network, {record['name']}: "
+            "pass it as network= or --network"
         )
     return architecture.build_stock(record)
