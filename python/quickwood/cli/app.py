@@ -1,47 +1,65 @@
-"""Lists the commands, and turns a user's mistake into one line."""
+"""Lists the commands, and runs one."""
 
+import io
 import logging
+import os
 import sys
-import traceback
+from typing import Annotated
 
 import typer
 
 import quickwood as qw
-from quickwood.cli import check, export, match, report, train
+from quickwood.cli import analyze, check, export, games, match, mistakes, play, report, train
 
 app = typer.Typer(
     add_completion=False,
-    no_args_is_help=True,
+    context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-for command in (train.train, match.match, check.check, report.report, export.export):
+for command in (
+    train.train,
+    play.play,
+    analyze.analyze,
+    match.match,
+    check.check,
+    report.report,
+    export.export,
+    games.games,
+):
     app.command()(command)
 
 
-@app.callback()
-def _root() -> None:
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
     """Monte Carlo tree search that learns your game."""
+    if version or context.invoked_subcommand is None:
+        print(f"quickwood {qw.__version__}" if version else context.get_help())
+        raise typer.Exit
 
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     sys.path.append("")  # a module in the working folder can be named, as with `python -m`
+    for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)  # the locale may lack a game's characters
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """The exit code of a command line."""
     try:
-        app(prog_name="quickwood")
-    except (ValueError, OSError, ImportError) as error:
-        if not isinstance(error, qw.RunError | qw.GameError | qw.EvaluatorError) and not _is_ours(
-            error
-        ):
-            raise
-        sys.exit(f"error: {error}")
-
-
-def _is_ours(error: BaseException) -> bool:
-    """Whether it came from quickwood, with none of the user's code on the way."""
-    modules = [
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
-    ]
-    known = {"quickwood", "typer", "click", *sys.stdlib_module_names}
-    return all(module.partition(".")[0] in known for module in modules)
+        code = app(arguments, prog_name="quickwood", standalone_mode=False) or 0
+    except Exception as error:
+        code = mistakes.report(error)
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+        return code or (1 if isinstance(error, BrokenPipeError) else mistakes.report(error))
+    return code
