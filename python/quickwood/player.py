@@ -36,9 +36,21 @@ class Player:
         self.temperature = real("temperature", temperature)
         self._budget = Budget.of(options.get("simulations"), options.get("seconds"))
         self._evaluator = as_evaluator(evaluator)
-        self._engine = make_engine(game, options, self._evaluator)
         self._game = game
         self._options = options
+        self._set_up()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is a new player: it has no tree and no cache, and its seed starts again."""
+        made = {"_engine", "_lock", "_latest"}
+        return {name: vars(self)[name] for name in vars(self).keys() - made}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._set_up()
+
+    def _set_up(self) -> None:
+        self._engine = make_engine(self._game, self._options, self._evaluator)
         self._lock = threading.RLock()  # re-entry reaches the core, which refuses it
         self._latest: tuple[Any, int] | None = None  # the root's state, and the move chosen
 

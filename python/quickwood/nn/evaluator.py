@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol, overload
+from typing import Any, Protocol, overload
 
 import torch
 from torch import nn
@@ -13,7 +13,7 @@ from quickwood._core import Batch
 from quickwood.nn.card import card_of
 from quickwood.nn.fingerprint import Fingerprint
 from quickwood.nn.forms import Observations, Outputs
-from quickwood.nn.hardware import PRECISIONS, choose_device, keep_activations_mapped
+from quickwood.nn.hardware import PRECISIONS, choose_device, keep_activations_mapped, survive_forks
 from quickwood.nn.pipeline import Pending, Pipeline
 from quickwood.nn.snapshot import Snapshot
 
@@ -51,13 +51,27 @@ class TorchEvaluator:
         if precision not in (choices := ("auto", *PRECISIONS)):
             raise ValueError(f"precision must be one of {choices}, got {precision!r}")
         self._module = module
-        self._device = choose_device(device, module)
+        self._wanted_device = device
         self._precision = PRECISIONS.get(precision)
+        self._set_up(version=0)
+
+    def __getstate__(self) -> tuple[dict[str, Any], int]:
+        """A copy chooses its device and makes its forms anew."""
+        made = {"_device", "_pipeline", "_lock", "_snapshot", "_fingerprint"}
+        return {name: vars(self)[name] for name in vars(self).keys() - made}, self.version
+
+    def __setstate__(self, state: tuple[dict[str, Any], int]) -> None:
+        vars(self).update(state[0])
+        self._set_up(version=state[1])
+
+    def _set_up(self, version: int) -> None:
+        self._device = choose_device(self._wanted_device, self._module)
         card = card_of(self._device)
         self._pipeline = None if card is None else Pipeline(card)
         self._lock = threading.Lock()
-        self._renew(version=0)
+        self._renew(version)
         keep_activations_mapped()
+        survive_forks()
 
     @property
     def module(self) -> nn.Module:

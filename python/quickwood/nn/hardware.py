@@ -1,6 +1,7 @@
 """Chooses a device and a precision, from the hardware and the module and never from timing."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -91,6 +92,12 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(earlier)
+
+
+@cache
+def survive_forks() -> None:
+    """A forked child has none of OpenMP's threads, and torch would wait for them for ever."""
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def keep_activations_mapped() -> None:
