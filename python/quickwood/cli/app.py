@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import quickwood as qw
-from quickwood.cli import analyze, check, export, games, match, mistakes, play, report, train
+from quickwood.cli import (
+    analyze,
+    check,
+    doctor,
+    export,
+    games,
+    match,
+    mistakes,
+    play,
+    report,
+    train,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +38,7 @@ for command in (
     report.report,
     export.export,
     games.games,
+    doctor.doctor,
 ):
     app.command()(command)
 
@@ -44,6 +56,7 @@ def _root(
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    logging.getLogger("quickwood").setLevel(logging.INFO)
     sys.path.append("")  # a module in the working folder can be named, as with `python -m`
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
