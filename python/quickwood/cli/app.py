@@ -56,7 +56,7 @@ def _root(
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("quickwood").setLevel(logging.INFO)
+    logging.getLogger("quickwood").setLevel("INFO" if sys.stderr.isatty() else "WARNING")
     sys.path.append("")  # a module in the working folder can be named, as with `python -m`
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
