@@ -3,9 +3,9 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -123,15 +123,36 @@ class Actor:
         return Harvest(episodes, {"game": game, "tree": rest - game, "network": network})
 
 
+class Crew(Protocol):
+    """Whoever plays for a run: its own threads, or workers on Ray."""
+
+    def __enter__(self) -> "Crew": ...
+    def __exit__(self, *error: object) -> None: ...
+    @property
+    def workers(self) -> int | None: ...
+    @property
+    def done(self) -> bool: ...
+    def publish(self, weights: Weights) -> None: ...
+    def play(self) -> Iterator[Harvest]: ...
+    def collect(self) -> Iterator[Harvest]: ...
+    def dismiss(self) -> None: ...
+
+
+# Makes a crew from the network to start with, the games to play, and a source of seeds.
+Hire = Callable[[nn.Module, int | None, np.random.Generator], Crew]
+
+
 class Actors:
     """The first actor plays when the learner has nothing to do. Each other one has a thread."""
+
+    workers = None
 
     def __init__(
         self,
         game: Any,
-        network: nn.Module,
         settings: Settings,
         plan: Plan,
+        network: nn.Module,
         games: int | None,
         random: np.random.Generator,
     ) -> None:

@@ -60,6 +60,8 @@ class Display:
             "time": ", ".join(shares),
             "memory": f"{report['memory'] / 2**20:,.0f} MiB",
         }
+        if "workers" in report:
+            rows["workers"] = str(report["workers"])
         if report["policy_loss"] is not None:
             rows["loss"] = f"policy {report['policy_loss']:.3f}, value {report['value_loss']:.3f}"
         for mode, results in report["ladder"].items():

@@ -1,14 +1,16 @@
 """Starts a run or resumes one, after every check that can refuse it."""
 
+import dataclasses
 import errno
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -25,7 +27,7 @@ from quickwood.playouts import is_live, random_game
 from quickwood.searching import search
 from quickwood.specs import Spec
 from quickwood.training import architecture
-from quickwood.training.actors import Newest
+from quickwood.training.actors import Actors, Hire, Newest
 from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoints
 from quickwood.training.display import Display
@@ -48,6 +50,9 @@ from quickwood.training.survey import Survey, survey_game
 from quickwood.training.symmetry import Symmetries
 from quickwood.training.trainer import Trainer
 
+if TYPE_CHECKING:
+    from quickwood.training.cluster.request import Request
+
 
 def train(
     game: Game | str,
@@ -59,6 +64,9 @@ def train(
     device: str | torch.device = "auto",
     seed: int | None = None,
     quiet: bool = False,
+    ray: bool | str = False,
+    workers: int | None = None,
+    worker_cores: int | None = None,
 ) -> Player:
     """Learns `game` by self-play, or goes on with the run that `run_dir` holds.
 
@@ -72,10 +80,20 @@ def train(
         device: any torch device, or `"auto"` for a CUDA card where there is one.
         seed: of a new run's weights and games.
         quiet: shows no progress.
+        ray: True to play on a local Ray, or the address of a cluster. See docs/cluster.md.
+        workers: on Ray. By default, one for each card, and for each core of nodes without one.
+        worker_cores: for each of them. By default 1, or up to 4 with a card.
 
     Returns:
         A player with the learnt network.
     """
+    request = None
+    if ray is not False and ray is not None:
+        from quickwood.training.cluster.request import Request
+
+        request = Request(ray, workers, worker_cores, device, origins=(game, network))
+    elif workers is not None or worker_cores is not None:
+        raise RunError("workers and their cores are Ray's: add --ray or ray=True, or set actors")
     game = as_game(game)
     changes = changes_from(config) | changes_from(None if minutes is None else {"minutes": minutes})
     if isinstance(network, str) and not architecture.is_own(network):
@@ -87,7 +105,9 @@ def train(
     folder = Path(run_dir).expanduser()
     with claim(folder) as manifest, torch.random.fork_rng([]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
-        module = _train(game, survey, folder, manifest, network, changes, device, seed, quiet)
+        module = _train(
+            game, survey, folder, manifest, network, changes, device, seed, quiet, request
+        )
     return Player(game, module)
 
 
@@ -101,6 +121,7 @@ def _train(
     requested_device: str | torch.device,
     seed: int,
     quiet: bool,
+    request: "Request | None",
 ) -> TorchEvaluator:
     settings = _settings(game, survey, manifest, changes)
     wants_tensorboard(settings.tensorboard)
@@ -116,7 +137,9 @@ def _train(
     symmetries = (
         Symmetries(game, survey) if settings.symmetries and hasattr(game, "symmetries") else None
     )
-    plan = make_plan(game, survey, network, settings, device)
+    # On Ray no actor runs here, and each worker makes a plan of its own.
+    here = settings.model_copy(update={"actors": 1}) if request else settings
+    plan = make_plan(game, survey, network, here, device)
     require_memory(plan, survey, network, settings)
     require_disk(plan, survey, network, settings, folder)
 
@@ -139,7 +162,18 @@ def _train(
             _saving_errors(folder),
             torch_threads(plan.torch_threads),
             deferred_signals() as signals,
+            ExitStack() as stack,
         ):
+            hire: Hire = partial(Actors, game, settings, plan)
+            if request:
+                cluster = stack.enter_context(
+                    request.open(game, network, survey, settings, signals)
+                )
+                display.say(cluster.description)
+                rate = plan.positions_per_second * cluster.workers
+                together = dataclasses.replace(plan, positions_per_second=rate)
+                require_disk(together, survey, network, settings, folder)
+                hire = cluster.hire
             stored = settings.model_dump(exclude={"check"}, exclude_none=True)
             write_manifest(folder, manifest | {"settings": stored})
             remove_partial(folder)
@@ -148,7 +182,7 @@ def _train(
             )
             if not checkpoint:
                 trainer.save()
-            trainer.run(display, signals)
+            trainer.run(hire, display, signals)
     network.load_state_dict(learner.weights())
     network.zero_grad()
     return TorchEvaluator(network.eval(), device)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from quickwood.game import terms_of
-from quickwood.training.actors import Actors, Harvest, Newest
+from quickwood.training.actors import Crew, Harvest, Hire, Newest
 from quickwood.training.checkpoints import Checkpoint, Checkpoints
 from quickwood.training.display import Display
 from quickwood.training.ladder import Ladder
@@ -42,7 +42,7 @@ class Trainer:
         seconds: float,
     ) -> None:
         """`seconds` is the time that the run has already had."""
-        self._game, self._learner, self._settings, self._plan = game, learner, settings, plan
+        self._learner, self._settings, self._plan = learner, settings, plan
         self._folder = folder
         self._checkpoints = Checkpoints(folder)
         self._replay = Replay(folder, plan.bytes_per_row, settings.max_positions)
@@ -72,18 +72,11 @@ class Trainer:
             1.0, max(by_time, learnt * self._replay.games / (self._settings.games or math.inf))
         )
 
-    def run(self, display: Display, signals: list[int]) -> None:
+    def run(self, hire: Hire, display: Display, signals: list[int]) -> None:
         """Trains until the budget is spent or `signals` holds one."""
         limit = self._settings.games
         games = None if limit is None else max(0, limit - self._replay.games)
-        actors = Actors(
-            self._game,
-            self._learner.averaged_network(),
-            self._settings,
-            self._plan,
-            games,
-            self._random,
-        )
+        actors = hire(self._learner.averaged_network(), games, self._random)
         log = MetricsLog(
             self._folder, self._resumed_at, wants_tensorboard(self._settings.tensorboard)
         )
@@ -104,12 +97,12 @@ class Trainer:
                 display.tick(self.progress, self.seconds)
                 # A report just before the last one would leave that one nothing to tell.
                 if self._reported_at + interval <= self.seconds < end - interval / 2:
-                    self._report(log, display)
+                    self._report(actors, log, display)
                 if self.seconds >= self._saved_at + self._settings.checkpoint_seconds:
                     self.save()
             actors.dismiss()
             self._store(actors.collect())
-            self._report(log, display, last=True)
+            self._report(actors, log, display, last=True)
             self.save()
 
     def save(self) -> None:
@@ -131,7 +124,7 @@ class Trainer:
             with self._timing("saving"):
                 self._replay.add(harvest.episodes)
 
-    def _learn(self, actors: Actors) -> None:
+    def _learn(self, actors: Crew) -> None:
         """The actors' queue is left alone meanwhile, so a slow learner holds them back."""
         until = self.seconds + _LEARNING_SECONDS
         while self._owed() >= self._settings.batch_size and self.seconds < until:
@@ -166,9 +159,11 @@ class Trainer:
             "steps": self._learner.steps,
         }
 
-    def _report(self, log: MetricsLog, display: Display, last: bool = False) -> None:
+    def _report(self, actors: Crew, log: MetricsLog, display: Display, last: bool = False) -> None:
         report = self._totals() | {"progress": self.progress, "ladder": self._ladder.results}
         report |= self._tally.summary(self.seconds - self._reported_at)
+        if actors.workers is not None:
+            report["workers"] = actors.workers
         log.write(report)
         display.show(report, last)
         self._tally, self._reported_at = Tally(), self.seconds

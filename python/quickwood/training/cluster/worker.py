@@ -1,0 +1,108 @@
+"""A process of the cluster that plays with the actors of an ordinary run, and what it sends."""
+
+import dataclasses
+import io
+import pickle
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+import quickwood
+from quickwood.errors import RunError
+from quickwood.nn.hardware import choose_device
+from quickwood.training.actors import Actors, Harvest, Weights
+from quickwood.training.cluster.parcel import Parcel
+from quickwood.training.plan import make_plan
+from quickwood.training.settings import Settings
+from quickwood.training.survey import Survey, difference
+
+_STINT_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is the same for all workers."""
+
+    parcel: Parcel
+    survey: Survey
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Order:
+    """So many games, or no end of them, from a seed that no other order has."""
+
+    games: int | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The harvests of one stint, compressed."""
+
+    contents: bytes
+    size: int
+
+    @staticmethod
+    def of(harvests: list[Harvest]) -> "Shard":
+        raw = pickle.dumps(harvests, pickle.HIGHEST_PROTOCOL)
+        return Shard(pa.compress(raw, "lz4", asbytes=True), len(raw))
+
+    def harvests(self) -> list[Harvest]:
+        harvests: list[Harvest] = pickle.loads(pa.decompress(self.contents, self.size, "lz4"))
+        return harvests
+
+
+def encode_weights(weights: Weights) -> bytes:
+    torch.save(weights, stream := io.BytesIO())
+    return stream.getvalue()
+
+
+class Worker:
+    """Its calls run one at a time, in the order in which they were made."""
+
+    _actors: Actors | None = None
+    _network: nn.Module
+
+    def prepare(self, version: str, job: bytes, cores: int, device: str) -> None:
+        """`job` is pickled, since another version might not be able to read it."""
+        if version != quickwood.__version__:
+            raise RunError(
+                f"a worker has quickwood {quickwood.__version__}, and the learner {version}: "
+                "install one version on every node"
+            )
+        known: Job = pickle.loads(job)
+        self._game, network = known.parcel.unpack()
+        if problem := difference(self._game, known.survey.record, thorough=False):
+            raise RunError(
+                f"on a worker, {known.survey.record['name']} is another game: {problem}. Keep its "
+                "rules in its attributes and its source, and give every node the same packages"
+            )
+        torch.set_num_threads(cores)
+        chosen = choose_device(device, network)
+        self._network, self._settings = network.to(chosen), known.settings
+        plan = make_plan(self._game, known.survey, self._network, known.settings, chosen)
+        self._plan = dataclasses.replace(plan, actors=min(plan.actors, cores))
+        torch.set_num_threads(plan.torch_threads)
+
+    def play(self, order: Order | None, weights: bytes | None) -> Shard:
+        """One stint. Either argument is None where the last one still holds."""
+        if weights is not None:
+            state = torch.load(io.BytesIO(weights), self._plan.device, weights_only=True)
+            self._network.load_state_dict(state)
+            if self._actors is not None:
+                self._actors.publish(state)
+        if order is not None:
+            random = np.random.default_rng(order.seed)
+            self._actors = Actors(
+                self._game, self._settings, self._plan, self._network, order.games, random
+            ).__enter__()
+        harvests: list[Harvest] = []
+        end = time.perf_counter() + _STINT_SECONDS
+        while self._actors is not None and not self._actors.done and time.perf_counter() < end:
+            harvests += self._actors.play()
+        return Shard.of(harvests)
