@@ -40,7 +40,7 @@ for command in (
     games.games,
     doctor.doctor,
 ):
-    app.command()(command)
+    app.command(cls=train.Command if command is train.train else None)(command)
 
 
 @app.callback(invoke_without_command=True)
