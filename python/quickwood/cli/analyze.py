@@ -94,7 +94,7 @@ def _show_position(terminal: "Terminal", history: "History") -> None:
     terminal.say((one_line(name_of(game)), "bold"), f" after {history}" if history.steps else "")
     if any(step.drawn for step in history.steps):
         terminal.say(("Chance that --moves left open was drawn at random.", "dim"))
-    terminal.say("\n", board(game, state), "\n")
+    terminal.say("\n", board(game, state, colours=terminal.has_colours), "\n")
     if game.num_players > 1:
         seat = seat_name(game, game.current_player(state))
         terminal.say("Seat ", seat, " is to move, and the values are its own.")

@@ -33,15 +33,11 @@ def picture(game: Any, state: Any) -> Text:
     return Text(text[:_MOST_CHARACTERS] + " ..." * (len(text) > _MOST_CHARACTERS))
 
 
-def board(game: Any, state: Any, before: Text | None = None) -> Text:
+def board(game: Any, state: Any, before: Text | None = None, colours: bool = True) -> Text:
     """The picture with its stones coloured. What differs from `before` is underlined."""
     text = picture(game, state)
     if text.spans:
-        for span in text.spans.copy():
-            style = span.style
-            if not isinstance(style, str) and style.bgcolor:  # it would be lost without colours
-                text.stylize("underline", span.start, span.end)
-        return text
+        return text if colours else _with_brackets(text)
     kind = _built_in_kind(game)
     if kind == "2048":
         for tile in re.finditer(r"(?<= )\d+", text.plain[: text.plain.rindex("\n")]):
@@ -66,6 +62,15 @@ def seat_name(game: Any, seat: int) -> Text:
 
 def _built_in_kind(game: Any) -> str:
     return name_of(game).partition("(")[0] if getattr(game, "built_in", False) is True else ""
+
+
+def _with_brackets(text: Text) -> Text:
+    """Some games show where the player is by nothing but a coloured background."""
+    plain = text.plain
+    for start, end, style in sorted(text.spans, key=lambda span: -span.start):
+        if not isinstance(style, str) and style.bgcolor:
+            plain = f"{plain[:start]}[{plain[start:end]}]{plain[end:]}"
+    return Text(plain)
 
 
 def _colour_stones(text: Text) -> None:

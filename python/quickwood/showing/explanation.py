@@ -56,7 +56,8 @@ class Explanation:
 
     Attributes:
         analysis: of the whole search.
-        moves: the move to play, and then the others by their visits. Proven losses come last.
+        moves: the move to play, and then the others by their visits, or by their values if the
+            position is proven. Proven losses come last.
         network_value: the evaluator's own value of the position; None with rollouts.
         seconds: the time taken, if it is known.
         tree: the search's tree, if it is known.
@@ -193,7 +194,13 @@ def candidates(
             names.items(), *(column.tolist() for column in columns), strict=True
         )
     ]
-    moves.sort(key=lambda move: (move.action != analysis.action, -move.visits, -move.prior))
+
+    def standing(move: Candidate) -> tuple[float, ...]:
+        value = -math.inf if move.value is None else move.value
+        merits = (move.visits, value) if analysis.proven is None else (value, move.visits)
+        return move.action == analysis.action, *merits, move.prior
+
+    moves.sort(key=standing, reverse=True)
     if tree is None:
         line = moves[0].line + _labels(game, state, analysis.line[:_LONGEST_LINE])[1:]
         return [replace(moves[0], line=line), *moves[1:]]

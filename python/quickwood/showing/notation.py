@@ -12,14 +12,15 @@ from quickwood.game import CHANCE
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _NUMBER = re.compile(r"#([0-9]{1,10})")
-_LISTED = 60
-# Ways to compare text with a name, the strictest first. The last is how a terminal without Unicode
-# shows the name.
+_LISTED = 100
+_STRAY_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # one between two digits parts two numbers
+# Ways to compare text with a name, the strictest first. The second is how a terminal without
+# Unicode shows the name.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     str,
-    lambda text: unicodedata.normalize("NFKC", text).casefold(),
-    lambda text: unicodedata.normalize("NFKC", text).casefold().replace(" ", ""),
     lambda text: text.encode("ascii", "backslashreplace").decode(),
+    lambda text: unicodedata.normalize("NFKC", text).casefold(),
+    lambda text: _STRAY_SPACE.sub("", unicodedata.normalize("NFKC", text).casefold()),
 )
 
 
@@ -73,10 +74,11 @@ def label(game: Any, state: Any, action: int) -> str:
 
 
 def joined(labels: Iterable[str]) -> str:
-    """With commas, if spaces alone would not tell the names apart."""
+    """With the lightest mark between them that tells them apart."""
     labels = list(labels)
     spaced = any(" " in each and not each.startswith("[") for each in labels)
-    return (", " if spaced else " ").join(labels)
+    mark = "; " if any("," in each for each in labels) else ", "
+    return (mark if spaced else " ").join(labels)
 
 
 class Choices:
@@ -97,14 +99,15 @@ class Choices:
             for action, name in self.names.items():
                 actions.setdefault(spell(name), []).append(action)
         # No text that is longer than this, spaces aside, can match.
-        self.longest = max(map(len, [*self._spelt[-1], "#4294967295"])) + len("[]")
+        self.longest = max(map(len, [*self._spelt[1], "#4294967295"])) + len("[]")
 
-    def matches(self, text: str) -> list[int]:
+    def matches(self, text: str, stray_spaces: bool = True) -> list[int]:
         """The actions that `text` may mean. `#7` is action 7, unless a move has that name."""
         text = one_line(text)
+        spellings = list(zip(_SPELLINGS, self._spelt, strict=True))
         bracketed = self.by_chance and text.startswith("[") and text.endswith("]")
         for each in (text, text[1:-1].strip()) if bracketed else (text,):
-            for spell, actions in zip(_SPELLINGS, self._spelt, strict=True):
+            for spell, actions in spellings if stray_spaces else spellings[:-1]:
                 if found := actions.get(spell(each)):
                     return found
             if number := _NUMBER.fullmatch(each):

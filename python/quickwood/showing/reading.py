@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from quickwood._core import MAX_CHANCE_RUN
@@ -30,7 +31,8 @@ def read_moves(game: Any, text: str = "", *, seed: int | None = None) -> History
         ValueError: with the move that cannot be played, and those that can.
     """
     reader = _Reader(History(game, seed), one_line(text))
-    steps = next(reader.readings(compact=False), None)
+    # A space parts two moves wherever it can, and is taken for a stray one only after that.
+    steps = next(chain(reader.readings(), reader.readings(stray_spaces=True)), None)
     if steps is None and not set(reader.text) & set(_SEPARATORS):
         readings = reader.readings(compact=True)
         steps, other = next(readings, None), next(readings, None)
@@ -65,7 +67,7 @@ class _Reader:
             self.history.play(step.action, drawn=step.drawn)
         return self.history
 
-    def readings(self, compact: bool) -> Iterator[list[Step]]:
+    def readings(self, compact: bool = False, stray_spaces: bool = False) -> Iterator[list[Step]]:
         """Depth first, with the longest name first."""
         history, branches = self.history, [_Branch(0, None, 0)]
         for _ in range(MAX_CHANCE_RUN + _PATIENCE * len(self.text) + 2):
@@ -76,7 +78,7 @@ class _Reader:
             if branch.action is not None:
                 history.play(branch.action, drawn=branch.drawn)
             start = len(self.text) - len(self.text[branch.end :].lstrip(_SEPARATORS))
-            onward = list(self._branches(start, compact))
+            onward = list(self._branches(start, compact, stray_spaces))
             if not onward and start == len(self.text):
                 yield history.steps.copy()
             elif not onward and start > self._furthest[0]:
@@ -84,23 +86,29 @@ class _Reader:
             branches += onward
         raise ValueError("these moves can be read in too many ways: put commas between them")
 
-    def _branches(self, start: int, compact: bool) -> Iterator[_Branch]:
+    def _branches(self, start: int, compact: bool, stray_spaces: bool) -> Iterator[_Branch]:
         """The steps that the text may go on with, from `start`."""
         history, text = self.history, self.text
         if start == len(text) or history.game.is_terminal(history.state):
             return
-        choices, length, named = Choices(history.game, history.state), len(history.steps), False
-        for end in range(start + 1, min(len(text), start + 2 * choices.longest) + 1):
-            whole = compact or end == len(text) or text[end] in _SEPARATORS
-            if (
-                whole
-                and text[end - 1] != " "
-                and len(found := choices.matches(text[start:end])) == 1
-            ):
-                named = True
-                yield _Branch(length, found[0], end)
-        if choices.by_chance and not named and text[start] != "[":
+        choices, length = Choices(history.game, history.state), len(history.steps)
+        fits = self._fits(choices, start, compact, stray_spaces)
+        if fits and len(fits[max(fits)]) == 1:  # else the name that was meant is in doubt
+            yield from (_Branch(length, fits[end][0], end) for end in fits if len(fits[end]) == 1)
+        elif not fits and choices.by_chance and text[start] != "[":
             yield _Branch(length, history.draw(), start, drawn=True)
+
+    def _fits(
+        self, choices: Choices, start: int, compact: bool = False, stray_spaces: bool = False
+    ) -> dict[int, list[int]]:
+        """For each place where a name from `start` can end, the actions that it may mean."""
+        text = self.text
+        return {
+            end: found
+            for end in range(start + 1, min(len(text), start + 2 * choices.longest) + 1)
+            if text[end - 1] != " " and (compact or end == len(text) or text[end] in _SEPARATORS)
+            if (found := choices.matches(text[start:end], stray_spaces))
+        }
 
     def complaint(self) -> str:
         start, steps = self._furthest
@@ -124,11 +132,13 @@ class _Reader:
 
     def _culprit(self, choices: Choices, start: int, word: str) -> str:
         """The part of the text that was most likely meant as one move."""
+        if fits := self._fits(choices, start):
+            return self.text[start : max(fits)]
         names = choices.names.values()
         if not set(self.text) & set(_SEPARATORS) and start > 0:
             return word[: max(map(len, names), default=len(word))]
         if any(" " in name for name in names) and not word.startswith("["):
             words = self.text[start:].split(" ")[: max(name.count(" ") for name in names) + 1]
             phrase = " ".join(words)
-            return phrase if any("," in name for name in names) else re.split("[,;]", phrase)[0]
+            return re.split(";" if any("," in name for name in names) else "[,;]", phrase)[0]
         return word

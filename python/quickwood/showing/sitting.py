@@ -161,7 +161,7 @@ class _Sitting:
         return answer.casefold().removeprefix("/") == "undo" and self._undo()
 
     def _show_board(self) -> None:
-        self._seen = board(self.game, self.history.state, self._seen)
+        self._seen = board(self.game, self.history.state, self._seen, self.terminal.has_colours)
         self.say("\n", self._seen, "\n")
 
     def _seat(self, seat: int) -> Text:

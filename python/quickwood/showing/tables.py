@@ -34,7 +34,15 @@ def counted(count: int, noun: str) -> str:
 
 
 def shortened(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, max(1, width - 3)) + "..."
+    """Its middle goes, since long names tend to differ at either end."""
+    if cell_len(text) <= width:
+        return text
+    tail = set_cell_size(text[::-1], width // 4)[::-1]
+    return set_cell_size(text, max(1, width - 3 - width // 4)) + "..." + tail
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def as_text(explanation: "Explanation", width: int = 100, rows: int = ROWS, bar: str = "#") -> Text:
@@ -59,7 +67,7 @@ def _row(cells: dict[str, str], widths: dict[str, int], move: "Candidate | None"
     parts = []
     for title, cell in cells.items():
         if title == "line" and move is not None:
-            cell = _fitted_line(move.line, widths[title])
+            cell = _fitted_line(_abridged(move.line), widths[title])
         part = Text(shortened(cell, widths[title]), styles.get(title, "") if move else "dim")
         part.align("left" if title in _LEFT else "right", widths[title])
         parts.append(part)
@@ -84,6 +92,11 @@ def _widths(columns: dict[str, list[str]], room: int) -> dict[str, int]:
     if "line" in widths:
         widths["line"] += spare()
     return widths
+
+
+def _abridged(line: list[str]) -> list[str]:
+    """A row's move is in its first column, and a long name would crowd out what follows."""
+    return line if cell_len(line[0]) <= _SHORTEST_LINE else ["..", *line[1:]]
 
 
 def _fitted_line(line: list[str], width: int) -> str:
@@ -131,15 +144,15 @@ def _columns(explanation: "Explanation", moves: "list[Candidate]") -> dict[str, 
     total = max(1, sum(move.visits for move in explanation.moves))
     columns = {
         "move": [move.name for move in moves],
-        "prior": [f"{move.prior:.1%}" for move in moves],
+        "prior": [_percent(move.prior) for move in moves],
         "visits": [f"{move.visits:,}" for move in moves],
-        "share": [f"{move.visits / total:.1%}" for move in moves],
+        "share": [_percent(move.visits / total) for move in moves],
         "": [""] * len(moves),
         "value": ["-" if move.value is None else number(move.value) for move in moves],
     }
     if explanation.tree is not None:
         columns["proof"] = [move.proof or "" for move in moves]
-        columns["line"] = [_fitted_line(move.line, 120) for move in moves]
+        columns["line"] = [_fitted_line(_abridged(move.line), 120) for move in moves]
     return columns
 
 

@@ -28,6 +28,7 @@ class Terminal:
     def __init__(self) -> None:
         self.console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()
+        self.has_colours = self.console.color_system is not None and not self.console.no_color
         self._piped = _piped_lines()
 
     def say(self, *parts: str | Text | tuple[str, str]) -> None:
