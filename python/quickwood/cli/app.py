@@ -46,7 +46,8 @@ for command in (
 @app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+    # For any default but None, typer would load pydantic before a command's --help.
+    version: Annotated[bool | None, typer.Option("--version", help="Show the version.")] = None,
 ) -> None:
     """Monte Carlo tree search that learns your game."""
     if version or context.invoked_subcommand is None:
