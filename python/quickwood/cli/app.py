@@ -24,6 +24,7 @@ from quickwood.cli import (
 
 app = typer.Typer(
     add_completion=False,
+    add_help_option=False,  # typer's own loads pydantic, which doubles the time of `COMMAND --help`
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -46,11 +47,11 @@ for command in (
 @app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
-    # For any default but None, typer would load pydantic before a command's --help.
-    version: Annotated[bool | None, typer.Option("--version", help="Show the version.")] = None,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    show_help: Annotated[bool, typer.Option("--help", "-h", help="Show this message.")] = False,
 ) -> None:
     """Monte Carlo tree search that learns your game."""
-    if version or context.invoked_subcommand is None:
+    if version or show_help or context.invoked_subcommand is None:
         print(f"quickwood {qw.__version__}" if version else context.get_help())
         raise typer.Exit
 
