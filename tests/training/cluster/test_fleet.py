@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -96,7 +97,8 @@ def test_an_error_in_the_game_stops_the_run_with_that_error(train, nodes, tmp_pa
     with pytest.raises(Exception, match="the drum is stuck") as caught:
         train(10_000)
     assert caught.type is sys.modules["quickwood_file_lottery"].Broken
-    assert 'raise Broken("the drum is stuck")' in caught.value.__notes__[-1]
+    frame = traceback.extract_tb(caught.tb)[-1]
+    assert (frame.name, frame.line) == ("obey", 'raise Broken("the drum is stuck")')
     wait_until(lambda: not workers_of(nodes))
 
 

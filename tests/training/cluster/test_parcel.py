@@ -122,4 +122,4 @@ def test_a_worker_refuses_another_version_and_a_game_that_plays_differently(monk
     monkeypatch.setattr(Parcel, "unpack", lambda _: (qw.load_game("connect-four"), Linear()))
     job = Job(Parcel(b"", b"", {}, {}, {}), survey_game(qw.load_game("tic-tac-toe")), qw.Settings())
     with pytest.raises(qw.RunError, match="on a worker, tic-tac-toe is another game"):
-        Worker().prepare(qw.__version__, pickle.dumps(job), 1, "cpu")
+        raise Worker().prepare(qw.__version__, pickle.dumps(job), 1, "cpu").error()

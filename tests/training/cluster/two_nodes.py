@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 
 PATIENCE = 240  # seconds; only a failing test waits so long
+_QUICK_TO_MISS_A_NODE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
 
 
 def wait_until(condition):
@@ -84,6 +85,7 @@ def _serve():
                 include_dashboard=False,
                 no_monitor=True,
                 include_log_monitor=False,
+                _system_config={} if cluster.head_node else _QUICK_TO_MISS_A_NODE,
             )
             print("node", cluster.address, node.all_processes["raylet"][0].process.pid, flush=True)
 

@@ -8,7 +8,6 @@ is taken once, and each order has a new seed, so no game arrives twice.
 import logging
 import math
 import pickle
-import re
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -17,18 +16,13 @@ from typing import Any
 
 import numpy as np
 import ray
-from ray.exceptions import (
-    ActorDiedError,
-    ObjectLostError,
-    RayError,
-    RayTaskError,
-    UnserializableException,
-)
+from ray.exceptions import ActorDiedError, RayError, RayTaskError
 from torch import nn
 
 import quickwood
 from quickwood.errors import RunError
 from quickwood.training.actors import Harvest, Weights
+from quickwood.training.cluster.failure import Failure
 from quickwood.training.cluster.seats import WORKER_MEMORY, Seat, Staffing
 from quickwood.training.cluster.worker import Job, Order, Worker, encode_weights
 
@@ -38,7 +32,6 @@ _LEAST_ORDER = 32  # games
 _LOOK_SECONDS = 2.0  # between looks for new nodes
 _FREEING_SECONDS = 5.0  # for the workers of a run that has just ended to leave
 _DESERTED_SECONDS = 300.0
-_COLOUR = re.compile(r"\x1b\[\d+m")
 _log = logging.getLogger("quickwood")
 
 
@@ -221,14 +214,13 @@ class Fleet:
             return None
         try:
             answer = ray.get(hand.calls.popleft())
-        except UnserializableException as error:
-            raise RunError(f"a worker raised an error that cannot be unpickled. {error}") from None
         except RayError as error:
-            # A call also fails when the worker cannot fetch its arguments.
-            if isinstance(error, RayTaskError) and not isinstance(error.cause, ObjectLostError):
-                raise _as_raised(error) from None
+            if isinstance(error, RayTaskError) and isinstance(error.cause, RunError):
+                raise error.cause from None
             self._replace(hand, error)
             return None
+        if isinstance(answer, Failure):
+            raise answer.error()
         hand.ready = True
         harvests: list[Harvest] = answer.harvests() if answer else []
         if games := sum(len(harvest.episodes) for harvest in harvests):
@@ -255,9 +247,3 @@ class Fleet:
             ) from None
         _log.warning("a worker or its node died: another starts as soon as there is room")
         self._hire(hand.seat, hand.deaths + 1)
-
-
-def _as_raised(error: RayTaskError) -> BaseException:
-    """The worker's own exception, with its traceback as a note."""
-    error.cause.add_note("On a worker, in " + _COLOUR.sub("", str(error)))
-    return error.cause.with_traceback(error.__traceback__)

@@ -3,8 +3,11 @@
 import dataclasses
 import io
 import pickle
+import platform
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +18,14 @@ import quickwood
 from quickwood.errors import RunError
 from quickwood.nn.hardware import choose_device
 from quickwood.training.actors import Actors, Harvest, Weights
+from quickwood.training.cluster.failure import Failure
 from quickwood.training.cluster.parcel import Parcel
 from quickwood.training.plan import make_plan
 from quickwood.training.settings import Settings
 from quickwood.training.survey import Survey, difference
 
 _STINT_SECONDS = 0.25
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -62,35 +67,48 @@ def encode_weights(weights: Weights) -> bytes:
     return stream.getvalue()
 
 
+def _or_failure(call: Callable[[], _Result]) -> _Result | Failure:
+    try:
+        return call()
+    except Exception as error:
+        error.add_note(f"Raised by a Ray worker on {platform.node()}.")
+        return Failure.of(error)
+
+
 class Worker:
     """Its calls run one at a time, in the order in which they were made."""
 
     _actors: Actors | None = None
     _network: nn.Module
 
-    def prepare(self, version: str, job: bytes, cores: int, device: str) -> None:
+    def prepare(self, version: str, job: bytes, cores: int, device: str) -> Failure | None:
         """`job` is pickled, since another version might not be able to read it."""
         if version != quickwood.__version__:
             raise RunError(
                 f"a worker has quickwood {quickwood.__version__}, and the learner {version}: "
                 "install one version on every node"
             )
-        known: Job = pickle.loads(job)
-        self._game, network = known.parcel.unpack()
-        if problem := difference(self._game, known.survey.record, thorough=False):
+        return _or_failure(lambda: self._prepare(pickle.loads(job), cores, device))
+
+    def play(self, order: Order | None, weights: bytes | None) -> Shard | Failure:
+        """One stint. Either argument is None where the last one still holds."""
+        return _or_failure(lambda: self._play(order, weights))
+
+    def _prepare(self, job: Job, cores: int, device: str) -> None:
+        self._game, network = job.parcel.unpack()
+        if problem := difference(self._game, job.survey.record, thorough=False):
             raise RunError(
-                f"on a worker, {known.survey.record['name']} is another game: {problem}. Keep its "
+                f"on a worker, {job.survey.record['name']} is another game: {problem}. Keep its "
                 "rules in its attributes and its source, and give every node the same packages"
             )
         torch.set_num_threads(cores)
         chosen = choose_device(device, network)
-        self._network, self._settings = network.to(chosen), known.settings
-        plan = make_plan(self._game, known.survey, self._network, known.settings, chosen)
+        self._network, self._settings = network.to(chosen), job.settings
+        plan = make_plan(self._game, job.survey, self._network, job.settings, chosen)
         self._plan = dataclasses.replace(plan, actors=min(plan.actors, cores))
         torch.set_num_threads(plan.torch_threads)
 
-    def play(self, order: Order | None, weights: bytes | None) -> Shard:
-        """One stint. Either argument is None where the last one still holds."""
+    def _play(self, order: Order | None, weights: bytes | None) -> Shard:
         if weights is not None:
             state = torch.load(io.BytesIO(weights), self._plan.device, weights_only=True)
             self._network.load_state_dict(state)
