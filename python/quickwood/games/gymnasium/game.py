@@ -83,10 +83,15 @@ class GymnasiumGame(Adapter):
         limits = [each._max_episode_steps for each in layers if type(each) is wrappers.TimeLimit]
         options.setdefault("max_moves", min(limits, default=None))
         super().__init__(env, **options)
-        # A step in Python costs far more than learning from it. Gumbel settles too early here.
+        # A step in Python costs far more than learning from it. Episodes are long and few, so
+        # targets are outcomes: the search's values lag behind them, and favour the states already
+        # played. One step is a small part of a return, so the value loss needs more weight.
         self.training_settings = {
-            "algorithm": "puct",
-            "simulations": 16,
+            "algorithm": "gumbel",
+            "simulations": 8,
+            "value_scale": 0.1,
+            "search_value_weight": 0.0,
+            "value_weight": 10.0,
             "parallel_games": 16,
             "batch_size": 128,
             "reuse": 16.0,
