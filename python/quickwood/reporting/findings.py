@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from quickwood.reporting.charts import short
 from quickwood.reporting.history import History
-from quickwood.reporting.strength import MODES, Rung, self_play_returns
+from quickwood.reporting.strength import MODES, Estimate, Rung, self_play_returns
 from quickwood.reporting.variety import distinct_games
 
 Ladder = Mapping[tuple[str, str], Rung]
 
+_YARDSTICK = "network", "rollouts-100"
 _SMALL_BATCH = 12  # positions; below that, a call costs about the same whatever it holds
 _LEAST_GAMES = 50  # to tell their variety
 _LEAST_STEPS = 500  # before which no gain is expected
@@ -92,37 +94,41 @@ def _no_gain(run: History, ladder: Ladder) -> Finding | None:
     is_due = steps >= (_LEAST_STEPS if run.last("progress") >= 0.5 else _PATIENCE)
     if not is_due or _has_gained(run, ladder):
         return None
-    measured = {key: rung for key, rung in ladder.items() if len(rung.matches) >= 3}
-    if run.rivals:
-        # A small game may be mastered by the first match, and then has nothing left to gain.
-        key = "network", "rollouts-100"
-        if key not in measured or measured[key].ends()[1].mean >= 0.3:
-            return None
-        rung, subject = measured[key], _subject(key)
-    else:
-        # Returns have no known best, so it is the loss that tells mastery from a standstill.
-        if not run.recent("policy_loss") > 0.75 * np.nanmax([0, *run.column("policy_loss")]):
-            return None
-        if measured:
-            key, rung = next(iter(measured.items()))
-            subject = _subject(key)
-        elif run.one_side and len((rung := self_play_returns(run)).matches) >= 8:
-            subject = "Self-play"
-        else:
-            return None
-    first, last = (_result(run, estimate.mean) for estimate in rung.ends())
+    measured = {_subject(key): rung for key, rung in ladder.items() if len(rung.matches) > 1}
+    if run.one_side and len((own := self_play_returns(run)).matches) >= 8:
+        measured["Self-play"] = own
+    if not measured or (_has_sound_rate(run) and _may_be_mastered(run, ladder)):
+        return None
+    subject = _subject(_YARDSTICK) if _subject(_YARDSTICK) in measured else next(iter(measured))
+    first, last = measured[subject].ends()
     evidence = (
-        f"{subject} had {first} at first, and {last} lately, after "
-        f"{steps:,.0f} learning steps. No measure has risen beyond its noise."
+        f"{subject} had {_change(run, first, 'at first', last)} Taken together, the measures have "
+        f"not risen beyond their noise in {steps:,.0f} learning steps."
     )
     return Finding("No gain in strength", evidence, *_cure(run))
 
 
+def _may_be_mastered(run: History, ladder: Ladder) -> bool:
+    """A small game may be learnt before the first match, and then has nothing left to gain."""
+    if run.payoffs == "zero-sum" and not run.one_side:
+        rung = ladder.get(_YARDSTICK)
+        if rung is None or len(rung.matches) < 2:
+            return True
+        return rung.ends()[1].mean >= 0.3 if run.rivals else not rung.ends()[1].high < 0
+    # Returns have no known best, so the sign is a policy that has grown sure of its moves.
+    return not run.recent("policy_loss") > np.nanmax([0, *run.column("policy_loss")]) / 3
+
+
+def _has_sound_rate(run: History) -> bool:
+    rate = run.settings.learning_rate
+    return rate is None or _SOUND_RATES[0] <= rate <= _SOUND_RATES[1]
+
+
 def _cure(run: History) -> tuple[str, dict[str, Any]]:
     settings, check = run.settings, "" if run.built_in else " Run `quickwood check` on the game."
-    if (rate := settings.learning_rate) and not _SOUND_RATES[0] <= rate <= _SOUND_RATES[1]:
+    if (rate := settings.learning_rate) and not _has_sound_rate(run):
         side = "low" if rate < _SOUND_RATES[0] else "high"
-        return f"A learning_rate of {rate:g} is far too {side}.", {"learning_rate": 0.003}
+        return f"A learning_rate of {rate:g} is too {side}.", {"learning_rate": 0.003}
     if settings.algorithm == "puct" and run.recent("game_length") >= _LONG_GAME:
         return (
             "In a long game one move changes the value too little to move PUCT's visits, and "
@@ -137,22 +143,20 @@ def _cure(run: History) -> tuple[str, dict[str, Any]]:
 
 def _stalled(run: History, ladder: Ladder) -> Finding | None:
     """A run that gained, stopped gaining, and is still beaten by rollouts."""
-    end, beaten = run.last("seconds"), None
+    end, beaten, leads = run.last("seconds"), None, []
     for key, rung in ladder.items() if run.rivals and _has_gained(run, ladder) else ():
         earlier, later = rung.between(end / 4, end / 2), rung.between(3 * end / 4, end)
         if earlier and later:
             before, now = rung.pool(earlier), rung.pool(later)
-            if now.lead_over(before) > _GAIN:
-                return None
+            leads.append(now.lead_over(before))
             if key[0] == "search" and now.high < 0.5 and min(len(earlier), len(later)) >= 3:
                 beaten = beaten or (key, before, now)
-    if beaten is None:
+    if beaten is None or _show_a_gain(leads):
         return None
     key, before, now = beaten
     return Finding(
         "No gain in the second half",
-        f"{_subject(key)} had {_result(run, before.mean)} before half time, and "
-        f"{_result(run, now.mean)} lately.",
+        f"{_subject(key)} had {_change(run, before, 'before half time', now)}",
         "Give it better targets with a longer search, or start a new run with a larger --network.",
         {"simulations": 2 * run.settings.simulations},
     )
@@ -174,8 +178,7 @@ def _fallen(run: History, ladder: Ladder) -> Finding | None:
             rate = min(run.settings.learning_rate or 0.003, 0.009) / 3
             return Finding(
                 "Strength has fallen",
-                f"{_subject(key)} had {_result(run, best.mean)} at its best, and "
-                f"{_result(run, now.mean)} lately.",
+                f"{_subject(key)} had {_change(run, best, 'at its best', now)}",
                 "Learn in smaller steps, and from older games too, so that less is forgotten.",
                 {"learning_rate": float(f"{rate:.1g}"), "window": max(0.5, run.settings.window)},
             )
@@ -246,8 +249,19 @@ def _slow_saving(run: History, ladder: Ladder) -> Finding | None:
 
 def _has_gained(run: History, ladder: Ladder) -> bool:
     rungs = [*ladder.values(), *([self_play_returns(run)] if run.one_side else [])]
-    ends = (rung.ends() for rung in rungs if rung.matches)
-    return any(last.lead_over(first) > _GAIN for first, last in ends)
+    rungs = [rung for rung in rungs if len(rung.matches) > 1]
+    leads = []
+    for rung in rungs:
+        first, last = rung.ends()
+        # A quick gain shows only beside the very first match.
+        leads.append(max(last.lead_over(first), last.lead_over(rung.pool(rung.matches[:1])) - 1))
+    return _show_a_gain(leads)
+
+
+def _show_a_gain(leads: list[float]) -> bool:
+    """By Stouffer's sum, since one of many measures may rise by luck; or by one clear rise."""
+    known = [lead for lead in leads if not math.isnan(lead)]
+    return sum(known) > _GAIN * math.sqrt(len(known)) or max(known, default=0) > 2 * _GAIN
 
 
 def _subject(key: tuple[str, str]) -> str:
@@ -256,8 +270,10 @@ def _subject(key: tuple[str, str]) -> str:
     return player if opponent == "none" else f"Against {opponent}, {player.lower()}"
 
 
-def _result(run: History, mean: float) -> str:
-    return f"{mean:.0%} of the points" if run.rivals else f"a mean return of {mean:,.4g}"
+def _change(run: History, before: Estimate, when: str, now: Estimate) -> str:
+    if run.rivals:
+        return f"{before.mean:.0%} of the points {when}, and {now.mean:.0%} lately."
+    return f"a mean return of {short(before.mean)} {when}, and {short(now.mean)} lately."
 
 
 _CHECKS: tuple[Callable[[History, Ladder], Finding | None], ...] = (

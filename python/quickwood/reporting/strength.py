@@ -95,6 +95,8 @@ def ladder_of(history: History) -> dict[tuple[str, str], Rung]:
                     latest[mode, opponent] = result, str(number)
                     match = Match(report["seconds"], result, games, error)
                     found.setdefault((mode, opponent), []).append(match)
+    # From weak to strong: "random", "rollouts-100", "rollouts-1000" and so on.
+    found = dict(sorted(found.items(), key=lambda item: (len(item[0][1]), item[0])))
     if history.rivals:
         _fill_in_games(found)
     return {key: Rung(matches, history.rivals) for key, matches in found.items()}
