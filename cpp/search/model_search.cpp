@@ -59,6 +59,7 @@ class ModelTree {
 
   void plant(const Prediction& prediction, const ModelTask& task, Scratch& scratch) {
     simulator_.enter(*tree().plant(scratch.workspace.position, nullptr));
+    retrace(scratch.workspace);
     absorb(prediction, 0, task, scratch);
     simulator_.prepare_root(task.simulations);
   }
@@ -67,7 +68,36 @@ class ModelTree {
   Request descend(Workspace& workspace) {
     path_.clear();
     if (simulator_.descend(path_, false, workspace) == Reached::full) throw std::bad_alloc();
-    return {tree().at(Path(path_).first(path_.size() - 1)).round, workspace.moves.back()};
+    retrace(workspace);
+    return {node_at(path_.size() - 1).round, workspace.moves.back()};
+  }
+
+  // Many trees outgrow the processor's caches, and a descent mostly follows the last one. Each
+  // stage asks for what the next one reads, so no stage waits for memory. They are forced inline,
+  // since GCC may drop the call of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch_self() const {
+    for (std::size_t at = 0; at < kHotBytes; at += kLine)
+      __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+  }
+  [[gnu::always_inline]] void prefetch_trail() const {
+    __builtin_prefetch(path_.data());
+    for (std::size_t depth = 0; depth < trail_.size(); depth += kLine / sizeof(void*))
+      __builtin_prefetch(&trail_[depth]);
+  }
+  [[gnu::always_inline]] void prefetch_nodes() const {
+    for (const void* node : trail_) {
+      __builtin_prefetch(node);
+      __builtin_prefetch(static_cast<const char*>(node) + sizeof(Node) - 1);
+    }
+  }
+  [[gnu::always_inline]] void prefetch_choices() {
+    for (std::size_t depth = 0; depth < path_.size(); ++depth) {
+      const Node& node = node_at(depth);
+      __builtin_prefetch(tree().edges(node));
+      for (std::uint32_t i = 0; node.num_children > 1 && i < node.num_children; ++i)
+        __builtin_prefetch(&tree().children(node)[i]);
+    }
+    tree().prefetch_fresh();
   }
 
   void absorb(const Prediction& prediction, std::uint32_t round, const ModelTask& task,
@@ -77,7 +107,7 @@ class ModelTree {
     check_finite("value", prediction.value);
     const std::uint32_t count =
         scratch.priors.read(prediction, simulator_.rule.prior_temperature());
-    Node* node = &tree().at(path_);
+    Node* node = &node_at(path_.size());
     if (node->status() == Status::pending) {
       node->reward = prediction.reward;
       node->discount = prediction.discount;
@@ -93,6 +123,7 @@ class ModelTree {
         if (count == 0) refuse_dead_end();
         node = tree().widen(node, count);
         if (node == nullptr) throw std::bad_alloc();
+        if (&tree().root() != trail_[0]) retrace(scratch.workspace);  // the arena has moved
         node->masked = count < task.num_actions;
         node->set(Status::open);
         scratch.priors.write(tree().edges(*node));
@@ -100,7 +131,7 @@ class ModelTree {
       }
     }
     double value = node->value;
-    simulator_.back_up(simulator_.trail_of(path_, scratch.workspace), &value, false);
+    simulator_.back_up(trail_, &value, false);
   }
 
   std::vector<Action> moves(Workspace& workspace) const {
@@ -126,7 +157,16 @@ class ModelTree {
  private:
   using Node = Model::Node;
 
+  static constexpr std::size_t kLine = 64;
+  static constexpr std::size_t kHotBytes = 384;  // of this object, which every round reads
+
   Tree<Model>& tree() { return simulator_.tree; }
+  Node& node_at(std::size_t depth) { return *static_cast<Node*>(trail_[depth]); }
+
+  void retrace(Workspace& workspace) {
+    const auto trail = simulator_.trail_of(path_, workspace);
+    trail_.assign(trail.begin(), trail.end());
+  }
 
   [[noreturn]] void refuse_dead_end() const {
     throw EvaluatorError(path_.empty()
@@ -137,6 +177,7 @@ class ModelTree {
   }
 
   std::vector<std::uint32_t> path_;  // of the simulation in flight
+  std::vector<void*> trail_;         // its nodes
   Simulator<Model, Rule> simulator_;
 };
 
@@ -156,7 +197,13 @@ class ModelForest final : public ModelSearch {
 
   void advance() override {
     if (round_ > task_.simulations) throw std::logic_error("the search is over");
-    for_each_tree([this](std::size_t index, Scratch& scratch) { advance(index, scratch); });
+    for_each_tree([this](std::size_t index, std::size_t end, Scratch& scratch) {
+      if (index + 4 < end) trees_[index + 4].prefetch_self();
+      if (index + 3 < end) trees_[index + 3].prefetch_trail();
+      if (index + 2 < end) trees_[index + 2].prefetch_nodes();
+      if (index + 1 < end) trees_[index + 1].prefetch_choices();
+      advance(index, scratch);
+    });
     ++round_;
   }
 
@@ -165,7 +212,7 @@ class ModelForest final : public ModelSearch {
     std::ranges::fill(results.policy, 0);
     std::ranges::fill(results.visits, 0);
     std::ranges::fill(results.q, 0);
-    for_each_tree([&](std::size_t index, Scratch& /*scratch*/) {
+    for_each_tree([&](std::size_t index, std::size_t /*end*/, Scratch& /*scratch*/) {
       trees_[index].report(temperature, results, index, task_.num_actions);
     });
   }
@@ -173,12 +220,13 @@ class ModelForest final : public ModelSearch {
  private:
   static constexpr std::size_t kTreesPerThread = 64;  // fewer would not repay its waking
 
+  // `end` is that of the thread's own trees.
   template <class Work>
   void for_each_tree(Work work) {
     workers_.run([&](std::size_t worker) {
       const auto bound = [&](std::size_t i) { return i * trees_.size() / workers_.size(); };
       for (std::size_t i = bound(worker), end = bound(worker + 1); i < end; ++i)
-        work(i, scratches_[worker]);
+        work(i, end, scratches_[worker]);
     });
   }
 

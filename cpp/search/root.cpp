@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "search/solver.hpp"
 
@@ -76,10 +77,11 @@ Chosen choose_move(std::span<const RootMove> moves, double temperature, Random& 
   analysis.action = moves[chosen].action;
   analysis.value = best.q;
 
-  std::vector<std::size_t> by_action(moves.size());
-  std::iota(by_action.begin(), by_action.end(), 0);
+  std::vector<std::size_t> indices(moves.size());
+  std::iota(indices.begin(), indices.end(), 0);
   const auto action_at = [&](std::size_t index) { return moves[index].action; };
-  std::ranges::sort(by_action, {}, action_at);
+  const bool aligned = std::ranges::equal(moves, analysis.actions, {}, &RootMove::action);
+  if (!aligned) std::ranges::sort(indices, {}, action_at);
   double prior_mass = 0;
   for (const RootMove& move : moves) prior_mass += move.prior;
   analysis.visits.resize(moves.size());
@@ -87,14 +89,16 @@ Chosen choose_move(std::span<const RootMove> moves, double temperature, Random& 
     column->resize(moves.size());
   for (std::size_t i = 0; i < moves.size(); ++i) {
     const std::size_t index =
-        *std::ranges::lower_bound(by_action, analysis.actions[i], {}, action_at);
+        aligned ? i : *std::ranges::lower_bound(indices, analysis.actions[i], {}, action_at);
     analysis.visits[i] = moves[index].visits;
     analysis.q[i] = moves[index].q;
     analysis.prior[i] = moves[index].prior / prior_mass;
     analysis.policy[i] = policy[index];
   }
-  const auto standing = [&](std::size_t i) { return std::pair(moves[i].visits > 0, policy[i]); };
-  const std::size_t likeliest = std::ranges::max(by_action, {}, standing);
+  const auto standing = [&](std::size_t i) {
+    return std::tuple(moves[i].visits > 0, policy[i], ~moves[i].action);
+  };
+  const std::size_t likeliest = std::ranges::max(indices, {}, standing);
   analysis.explores = policy[chosen] < policy[likeliest];
   return {chosen, analysis.explores ? likeliest : chosen};
 }

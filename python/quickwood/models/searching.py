@@ -1,6 +1,6 @@
 """Runs the rounds of a search in a learned model. The trees are in C++, and the model in torch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from quickwood.running import Running
 
 # `step(embeddings, actions) -> (rewards, discounts, logits, values, next_embeddings)`
 Step = Callable[[Any, Tensor], Sequence[Any]]
+_NUMBERS = "rewards", "discounts", "logits", "values"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,7 @@ def search_model(
         )
         pool = pool_for(embeddings, logits, simulations + 1)
         pool.put(0, embeddings)
-        unused = logits.new_zeros(len(logits))
-        link.send(unused, unused, logits, values, "the roots'")
+        link.send("the roots'", [("logits", logits), ("values", values)])
         search.advance()
         for index in range(1, simulations + 1 if len(logits) else 0):
             rows, actions = link.receive()
@@ -108,7 +108,7 @@ def search_model(
                     "step must return (rewards, discounts, logits, values, next_embeddings), "
                     f"got {shown(output)}"
                 )
-            link.send(output[0], output[1], output[2], output[3], "step's")
+            link.send("step's", zip(_NUMBERS, output, strict=False))
             pool.put(index, output[4])
             search.advance()
             poll()
@@ -123,11 +123,20 @@ class _Link:
     """
 
     def __init__(self, logits: Tensor) -> None:
-        self._table, self._column = logits.shape, logits.shape[:1]
-        self._outputs = logits.new_empty(3 * len(logits) + logits.numel(), dtype=torch.float32)
-        self._requests = logits.new_empty((2, len(logits)), dtype=torch.int64)
-        self._rows, self._actions = self._requests.unbind()
+        trees, cells = len(logits), logits.numel()
+        self._outputs = logits.new_zeros(3 * trees + cells, dtype=torch.float32)
+        self._requests = logits.new_zeros((2, trees), dtype=torch.int64)
         self.host_outputs, self.host_requests = self._outputs.cpu(), self._requests.cpu()
+        self._rows, self._actions = self._requests.unbind()
+        *columns, table = self._outputs.split_with_sizes([trees, trees, trees, cells])
+        # Where each output goes, by the shapes that it may have.
+        rewards, discounts, values = ({(trees,): x, (trees, 1): x.unsqueeze(1)} for x in columns)
+        self._places: dict[str, dict[Any, Tensor]] = {
+            "rewards": rewards,
+            "discounts": discounts,
+            "logits": {tuple(logits.shape): table.view(logits.shape)},
+            "values": values,
+        }
 
     def receive(self) -> tuple[Tensor, Tensor]:
         """The pool's rows to step from, and the actions, which `step` may keep."""
@@ -135,30 +144,18 @@ class _Link:
             self._requests.copy_(self.host_requests)
         return self._rows, self._actions.clone()
 
-    def send(self, rewards: Any, discounts: Any, logits: Any, values: Any, whose: str) -> None:
-        if not isinstance(logits, Tensor) or logits.shape != self._table:
-            raise _misshapen(f"{whose} logits", self._table, logits)
-        parts = (
-            self._flat(rewards, whose, "rewards"),
-            self._flat(discounts, whose, "discounts"),
-            self._flat(values, whose, "values"),
-            logits.ravel(),
-        )
-        torch.cat(parts, out=self._outputs)
+    def send(self, whose: str, outputs: Iterable[tuple[str, Any]]) -> None:
+        for name, output in outputs:
+            places = self._places[name]
+            place = places.get(output.shape) if isinstance(output, Tensor) else None
+            if place is None:
+                raise EvaluatorError(
+                    f"{whose} {name} must be a tensor of the shape {list(next(iter(places)))}, "
+                    f"got {shown(output)}"
+                )
+            place.copy_(output)
         if self._outputs is not self.host_outputs:
             self.host_outputs.copy_(self._outputs)
-
-    def _flat(self, column: Any, whose: str, name: str) -> Tensor:
-        if isinstance(column, Tensor):
-            if column.shape == self._column:
-                return column
-            if column.shape == (*self._column, 1):
-                return column.ravel()
-        raise _misshapen(f"{whose} {name}", self._column, column)
-
-
-def _misshapen(name: str, shape: torch.Size, value: Any) -> EvaluatorError:
-    return EvaluatorError(f"{name} must be a tensor of the shape {list(shape)}, got {shown(value)}")
 
 
 def _mask(legal: Tensor | NDArray[Any] | None, shape: torch.Size) -> NDArray[np.bool_]:
@@ -170,7 +167,7 @@ def _mask(legal: Tensor | NDArray[Any] | None, shape: torch.Size) -> NDArray[np.
     allowed = mask.bool()
     if (others := mask[mask != allowed]).numel():
         raise ValueError(f"legal must hold True and False, or 1 and 0; got {others[0].item()}")
-    return allowed.numpy().copy()
+    return allowed.numpy()
 
 
 _GUMBEL = Gumbel()
