@@ -1,6 +1,8 @@
 import dataclasses
+import runpy
 import signal
 from collections import namedtuple
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -359,3 +361,13 @@ def test_an_exception_in_step_reaches_the_caller(fail, error):
     with pytest.raises(error):
         table.search(step=table.changing(0, fail), threads=2)
     assert torch.is_grad_enabled()
+
+
+def test_the_muzero_example_learns_to_balance():
+    example = runpy.run_path(str(Path(__file__).parent.parent / "examples/muzero.py"))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        assert example["learn"](steps=120, steps_per_test=120) > 50  # random play scores 22
+    finally:
+        torch.set_num_threads(threads)
