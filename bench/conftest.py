@@ -17,6 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--pons", type=Path, metavar="DIR", help="folder of Pons's Test_*.tsv sets")
     parser.addoption("--azg", type=Path, metavar="DIR", help="a checkout of alpha-zero-general")
     parser.addoption("--device", default="cuda", help="of the benchmarks that are made for a card")
+    parser.addoption("--mctx", type=Path, metavar="DIR", help="folder of mctx's golden trees")
     parser.addoption("--minutes", type=int, choices=[10, 60], help="train Connect Four this long")
 
 
