@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from quickwood import _core
 from quickwood.arguments import integer, real, switch
@@ -135,10 +135,10 @@ def native_rule(algorithm: Algorithm, *, explores: bool, model: bool = False) ->
     if isinstance(algorithm, UCT):
         return _core.Rule.uct(**vars(algorithm))
     given = {name: value for name, value in vars(algorithm).items() if value is not None}
+    defaults: dict[str, Any]
     if isinstance(algorithm, Gumbel):
-        return _core.Rule.gumbel(
-            **{"gumbel_scale": 1.0 * explores, "rescale_values": model} | given
-        )
+        defaults = {"gumbel_scale": 1.0 * explores, "rescale_values": model}
+        return _core.Rule.gumbel(**(defaults | given))
     defaults = {
         "dirichlet_fraction": 0.25 * explores,
         "dirichlet_alpha": 0.3 if model else None,
