@@ -125,7 +125,8 @@ def _search(
     def watch(so_far: "Explanation") -> None:
         if rows and console.is_interactive:
             live.start()
-            live.update(terminal.table(so_far, rows), refresh=True)
+            fitting = max(1, console.height - 9)  # what scrolls off the screen cannot be erased
+            live.update(terminal.table(so_far, min(rows, fitting)), refresh=True)
 
     try:
         return explain(

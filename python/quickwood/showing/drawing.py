@@ -67,8 +67,7 @@ def draw_tree(game: Any, root: Node, nodes: int = NODES) -> str:
         lefts.append(lefts[-1] + width + _GAP)
 
     notes = [
-        f"{shortened(one_line(name_of(game)), 60)}: the {counted(len(boxes), 'position')} that "
-        "the search visited most",
+        f"{shortened(one_line(name_of(game)), 60)}: the main line and the most visited positions",
         f"Values are for seat {seat}: blue is better, orange is worse. A black frame is a proof.",
         "A line's width shows the visits. The dark one is the main line, and dashed is chance.",
     ]
@@ -131,7 +130,8 @@ def _texts(game: Any, box: _Box, seat: int) -> tuple[str, str, str, str]:
     node, value = box.node, number(box.value)
     if node.proven:
         proof = proof_of(game, list(islice(main_line(node), 100)), seat)
-        value = value if proof == "exact" else str(proof)
+        verdicts = {"win": f"seat {seat} wins", "loss": f"seat {1 - seat} wins", "draw": "draw"}
+        value = verdicts.get(str(proof), value)
     if box.parent is None:
         return "position", "", counted(node.visits, "visit"), value
     mover = game.current_player(box.parent.node.state)

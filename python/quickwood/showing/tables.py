@@ -1,5 +1,6 @@
 """Lays an explanation out as a table: for a terminal of any width, and as HTML."""
 
+import textwrap
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from quickwood.showing.explanation import Candidate, Explanation
 
 ROWS = 12
-_BAR = 10  # cells
+_BAR, _INDENT = 10, 8  # cells
 _LONGEST_NAME = 40
 _SHORTEST_LINE = 12
 _PROOF_STYLES = {"win": "green", "loss": "red", "draw": "yellow", "exact": "cyan"}
@@ -52,7 +53,11 @@ def as_text(explanation: "Explanation", width: int = 100, rows: int = ROWS, bar:
     most = max(1, *(move.visits for move in explanation.moves))
     columns[""] = [bar * round(_BAR * move.visits / most) for move in moves]
     widths = _widths(columns, width)
-    lines = [Text.assemble((f"{who:<8}", "bold"), what) for who, what in _summary(explanation)]
+    lines = [
+        Text.assemble((f"{'' if index else who:<{_INDENT}}", "bold"), part)
+        for who, what in _summary(explanation)
+        for index, part in enumerate(textwrap.wrap(what, max(1, width - _INDENT)))
+    ]
     lines += [Text(), _row({title: title for title in widths}, widths, None)]
     for index, move in enumerate(moves):
         lines.append(_row({title: columns[title][index] for title in widths}, widths, move))
@@ -134,7 +139,7 @@ def as_html(explanation: "Explanation", rows: int = ROWS) -> str:
     )
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p>{summary}</p>'
-        '<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">'
+        '<table style="color:inherit;border-collapse:collapse;font-variant-numeric:tabular-nums">'
         f"<thead>{row('th', list(cells), 'border-bottom:1px solid #888')}</thead>"
         f"<tbody>{body}</tbody></table><p>{_rest(explanation, rows)}</p></div>"
     )
@@ -169,7 +174,7 @@ def _summary(explanation: "Explanation") -> list[tuple[str, str]]:
         name, value = shortened(own.name, _LONGEST_NAME), number(explanation.network_value)
         lines.append(("network", f"plays {name}, value {value} (with no search)"))
     if explanation.tree is None:
-        lines.append(("line", _fitted_line(best.line, 90)))
+        lines.append(("line", _fitted_line(best.line, 70)))
     return lines
 
 
