@@ -5,17 +5,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from quickwood.cli.app import app
+import command_line
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NIM = f"{EXAMPLES}/own_game.py:Nim"
 
 
 def quickwood(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    return result.exit_code, " ".join(result.stdout.split())
+    result = command_line.quickwood(*arguments)
+    return result.code, " ".join(result.out.split())
 
 
 def edited_nim(folder, old, new):
