@@ -66,7 +66,7 @@ def test_moves_are_read_as_people_write_them(game, text, expected):
         (DICE, "[3]", "the outcomes are 1 2"),
         (DICE, "3", "its outcomes are 1 2"),
         (Lottery(), "[5]", "is not a seed"),
-        (Named([f"m{n}" for n in range(5000)]), "m50000", "m99 and 4,900 more"),
+        (Named([f"m{n}" for n in range(300)]), "m300", "m99 and 200 more"),
         (Named(["1", "11"], length=999), "1" * 80 + "x", "too many ways"),
     ],
 )
@@ -105,6 +105,11 @@ def test_a_written_game_reads_back(game):
             history.play(random_action(game, history.state, random))
             history.roll()
         assert read_moves(game, str(history), seed=99).state == history.state
+
+
+def test_a_written_game_keeps_words_apart_and_commas_in():
+    words = Named(["go", "north", "go north", ","])
+    assert actions(words, str(read_moves(words, "#0 #1 #3"))) == [0, 1, 3]
 
 
 def test_undo_goes_back_past_chance_and_others_and_brings_the_same_luck():

@@ -1,6 +1,6 @@
 """A game's steps so far, which can be taken back."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -9,7 +9,7 @@ from quickwood._core import MAX_CHANCE_RUN
 from quickwood.errors import GameError
 from quickwood.game import CHANCE, terms_of
 from quickwood.options import seed_from
-from quickwood.showing.notation import joined, names_in, outcomes_of
+from quickwood.showing.notation import SEPARATORS, joined, names_in, outcomes_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +94,17 @@ class History:
         return best[0] if len(best) == 1 < len(returns) else None
 
     def __str__(self) -> str:
-        return written(self.steps)
+        states = (step.before for step in self.steps if step.player != CHANCE)
+        names = {name for state in states for name in names_in(self.game, state).values()}
+        return written(self.steps, names)
 
 
-def written(steps: list[Step]) -> str:
-    return joined(f"[{step.name}]" if step.player == CHANCE else step.name for step in steps)
+def written(steps: list[Step], rivals: Iterable[str] = ()) -> str:
+    """`rivals` are other names, which two of these must not be taken for."""
+    return joined(map(_label, steps), rivals)
+
+
+def _label(step: Step) -> str:
+    if step.player == CHANCE:
+        return f"[{step.name}]"
+    return f"#{step.action}" if step.name[0] in SEPARATORS else step.name

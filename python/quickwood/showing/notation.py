@@ -12,6 +12,7 @@ from quickwood.game import CHANCE
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _NUMBER = re.compile(r"#([0-9]{1,10})")
+SEPARATORS = " ,;"
 _LISTED = 100
 _STRAY_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # one between two digits parts two numbers
 # Ways to compare text with a name, the strictest first. The second is how a terminal without
@@ -73,11 +74,12 @@ def label(game: Any, state: Any, action: int) -> str:
     return _own_name(game, state, action)
 
 
-def joined(labels: Iterable[str]) -> str:
-    """With the lightest mark between them that tells them apart."""
+def joined(labels: Iterable[str], rivals: Iterable[str] = ()) -> str:
+    """With the lightest mark between them that tells them apart, and from `rivals` too."""
     labels = list(labels)
-    spaced = any(" " in each and not each.startswith("[") for each in labels)
-    mark = "; " if any("," in each for each in labels) else ", "
+    names = [each for each in (*labels, *rivals) if not each.startswith("[")]
+    spaced = any(" " in each for each in names)
+    mark = "; " if any("," in each for each in names) else ", "
     return (mark if spaced else " ").join(labels)
 
 

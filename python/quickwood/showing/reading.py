@@ -9,10 +9,9 @@ from typing import Any
 from quickwood._core import MAX_CHANCE_RUN
 from quickwood.game import CHANCE
 from quickwood.showing.history import History, Step, written
-from quickwood.showing.notation import Choices, one_line
+from quickwood.showing.notation import SEPARATORS, Choices, one_line
 
-_SEPARATORS = " ,;"
-_WORD = re.compile(rf"\[[^\]]*\]|(?:\([^()]*\)|[^{_SEPARATORS}])+")
+_WORD = re.compile(rf"\[[^\]]*\]|(?:\([^()]*\)|[^{SEPARATORS}])+")
 _PATIENCE = 10  # steps tried for each character, since the readings can multiply
 _RECALLED = 8  # steps that a complaint shows
 
@@ -33,7 +32,7 @@ def read_moves(game: Any, text: str = "", *, seed: int | None = None) -> History
     reader = _Reader(History(game, seed), one_line(text))
     # A space parts two moves wherever it can, and is taken for a stray one only after that.
     steps = next(chain(reader.readings(), reader.readings(stray_spaces=True)), None)
-    if steps is None and not set(reader.text) & set(_SEPARATORS):
+    if steps is None and not set(reader.text) & set(SEPARATORS):
         readings = reader.readings(compact=True)
         steps, other = next(readings, None), next(readings, None)
         if steps and other:
@@ -77,7 +76,7 @@ class _Reader:
             history.rewind(branch.length)
             if branch.action is not None:
                 history.play(branch.action, drawn=branch.drawn)
-            start = len(self.text) - len(self.text[branch.end :].lstrip(_SEPARATORS))
+            start = len(self.text) - len(self.text[branch.end :].lstrip(SEPARATORS))
             onward = list(self._branches(start, compact, stray_spaces))
             if not onward and start == len(self.text):
                 yield history.steps.copy()
@@ -106,7 +105,7 @@ class _Reader:
         return {
             end: found
             for end in range(start + 1, min(len(text), start + 2 * choices.longest) + 1)
-            if text[end - 1] != " " and (compact or end == len(text) or text[end] in _SEPARATORS)
+            if text[end - 1] != " " and (compact or end == len(text) or text[end] in SEPARATORS)
             if (found := choices.matches(text[start:end], stray_spaces))
         }
 
@@ -135,7 +134,7 @@ class _Reader:
         if fits := self._fits(choices, start):
             return self.text[start : max(fits)]
         names = choices.names.values()
-        if not set(self.text) & set(_SEPARATORS) and start > 0:
+        if not set(self.text) & set(SEPARATORS) and start > 0:
             return word[: max(map(len, names), default=len(word))]
         if any(" " in name for name in names) and not word.startswith("["):
             words = self.text[start:].split(" ")[: max(name.count(" ") for name in names) + 1]
