@@ -20,8 +20,8 @@ import os, sys
 import torch._dynamo, quickwood.training
 from quickwood.cli import main
 
-for request in sys.stdin:
-    if request == "wait\\n":
+for request in sys.stdin.buffer:
+    if request == b"wait\\n":
         print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
     elif child := os.fork():
         print(child, flush=True)
