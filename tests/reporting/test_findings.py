@@ -32,7 +32,7 @@ def scoring(score, **fields):
 
 
 def levelling_off(top):
-    return lambda n, part: ladder(n, search={"rollouts-1000": min(top, 1.5 * part)})
+    return lambda n, part: ladder(n, error=0.02, search={"rollouts-1000": min(top, 1.5 * part)})
 
 
 def returning(mean, **fields):
@@ -67,6 +67,12 @@ FAULTY = {
         {"terms": {"num_players": 3}},
     ),
     "stalled": ("No gain in the second half", "simulations", levelling_off(0.3), {}),
+    "stalled alone": (
+        "No gain in the second half",
+        "simulations",
+        lambda n, part: levelling_off(0.3)(n, part) | {"policy_loss": math.log(9)},
+        {"terms": {"payoffs": "general"}},
+    ),
     "fallen": (
         "Strength has fallen",
         "learning_rate",
@@ -112,6 +118,7 @@ SOUND = {
     "too early to tell": (scoring(lambda part: 0.1, progress=0.1), {"reports": 20}),
     "not measured": (always(**NO_LADDER), {}),
     "level at the top": (levelling_off(0.5), {}),
+    "level alone, with a policy": (levelling_off(0.3), {"terms": {"payoffs": "general"}}),
     "gaining alone": (returning(lambda part: 9 * part, policy_loss=1.4), {"terms": ALONE}),
     "flat alone, and sure of its moves": (
         lambda n, part: returning(lambda part: 3, policy_loss=1 / n)(n, part),

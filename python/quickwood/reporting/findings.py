@@ -142,22 +142,28 @@ def _cure(run: History) -> tuple[str, dict[str, Any]]:
 
 
 def _stalled(run: History, ladder: Ladder) -> Finding | None:
-    """A run that gained, stopped gaining, and is still beaten by rollouts."""
-    end, beaten, leads = run.last("seconds"), None, []
-    for key, rung in ladder.items() if run.rivals and _has_gained(run, ladder) else ():
+    """A run that gained, stopped gaining, and has room to gain.
+
+    Among rivals the sign of room is that rollouts still win, and else that the policy is a guess.
+    """
+    guesses = run.recent("policy_loss") > 0.97 * math.log(run.num_actions)
+    end, stuck, leads = run.last("seconds"), None, []
+    for key, rung in ladder.items() if _has_gained(run, ladder) else ():
         earlier, later = rung.between(end / 4, end / 2), rung.between(3 * end / 4, end)
         if earlier and later:
             before, now = rung.pool(earlier), rung.pool(later)
             leads.append(now.lead_over(before))
-            if key[0] == "search" and now.high < 0.5 and min(len(earlier), len(later)) >= 3:
-                beaten = beaten or (key, before, now)
-    if beaten is None or _show_a_gain(leads):
+            has_room = key[0] == "search" and now.high < 0.5 if run.rivals else guesses
+            if has_room and min(len(earlier), len(later)) >= 3:
+                stuck = stuck or (key, before, now)
+    if stuck is None or _show_a_gain(leads) or not run.last("steps") >= _PATIENCE:
         return None
-    key, before, now = beaten
+    key, before, now = stuck
     return Finding(
         "No gain in the second half",
         f"{_subject(key)} had {_change(run, before, 'before half time', now)}",
-        "Give it better targets with a longer search, or start a new run with a larger --network.",
+        ("" if run.rivals else "Its policy is still nearly uniform. ")
+        + "Give it better targets with a longer search, or start anew with a larger --network.",
         {"simulations": 2 * run.settings.simulations},
     )
 

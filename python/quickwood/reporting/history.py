@@ -40,6 +40,7 @@ class History:
         try:
             self.name, self.built_in = str(game["name"]), bool(game["built_in"])
             self.num_players = int(game["terms"]["num_players"])
+            self.num_actions = max(1, int(game["terms"]["num_actions"]))
             self.payoffs = game["terms"]["payoffs"]
             self.settings = validated(
                 {key: stored[key] for key in stored.keys() & Settings.model_fields}
