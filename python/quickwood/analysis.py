@@ -84,5 +84,6 @@ def analyses_of(game: Any, states: list[Any], rows: list[tuple[Any, ...]]) -> li
     copy_state = getattr(game, "copy_state", None)  # the caller may play on in place
     analyses = [Analysis(*row) for row in rows]
     for analysis, state in zip(analyses, states, strict=True):
-        analysis._origin = game, state if copy_state is None else copy_state(state)
+        kept = state if copy_state is None else copy_state(state)
+        analysis._origin = game, kept  # type: ignore[misc]  # mypy overlooks the base's slot
     return analyses
