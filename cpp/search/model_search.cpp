@@ -82,7 +82,7 @@ class ModelTree {
   [[gnu::always_inline]] void prefetch_trail() const {
     __builtin_prefetch(path_.data());
     for (std::size_t depth = 0; depth < trail_.size(); depth += kLine / sizeof(void*))
-      __builtin_prefetch(&trail_[depth]);
+      __builtin_prefetch(static_cast<const void*>(&trail_[depth]));
   }
   [[gnu::always_inline]] void prefetch_nodes() const {
     for (const void* node : trail_) {
