@@ -31,7 +31,7 @@ INTAKE = Row("Ray: the learner's intake", "positions/CPU s", 100_000, relative=F
 SENDING = ceiling("Ray: publishing a ResNet 128 x 5", "ms", 50)
 SERVED = Row("Ray: one-core workers that a one-core learner serves", "workers", 1, relative=False)
 
-_WARM_UP, _TIMED = 2.0, 6.0  # seconds
+_WARM_UP, _TIMED = 2.0, 9.0  # seconds
 _EARLIER_POSITIONS = 1_000_000  # so that shards have the size that they have in mid-run
 _CPU = torch.device("cpu")
 
@@ -51,13 +51,14 @@ def local_ray() -> Iterator[None]:
 
 def _play(crew: Crew, replay: Replay) -> Play:
     for seconds in (_WARM_UP, _TIMED):
-        replay.flush()
         games, positions = replay.games, replay.positions
         start, processor = time.perf_counter(), time.process_time()
-        while time.perf_counter() < start + seconds:
+        elapsed = 0.0
+        while elapsed < seconds:  # from one arrival to another, since games come in bursts
             for harvest in crew.play():
                 replay.add(harvest.episodes)
-    elapsed, positions = time.perf_counter() - start, replay.positions - positions
+                elapsed = time.perf_counter() - start
+    positions = replay.positions - positions
     replay.flush()
     intake = (time.process_time() - processor) / positions
     return Play((replay.games - games) / elapsed, positions / elapsed, intake)

@@ -24,7 +24,7 @@ from quickwood.errors import RunError
 from quickwood.training.actors import Harvest, Weights
 from quickwood.training.cluster.failure import Failure
 from quickwood.training.cluster.seats import WORKER_MEMORY, Seat, Staffing
-from quickwood.training.cluster.worker import Job, Order, Worker, encode_weights
+from quickwood.training.cluster.worker import STINT_SECONDS, Job, Order, Worker, encode_weights
 
 STINTS_AHEAD = 4  # for each worker: enough to play on while the learner takes a turn
 _MOST_DEATHS = 3  # in a row in one seat, with no game between them
@@ -104,7 +104,7 @@ class Fleet:
         self._hands: list[_Hand] = []
         self._dismissed = False
         self._next_look = 0.0
-        self._staffed_at = time.monotonic()
+        self._staffed_at = self._collected_at = time.monotonic()
         self._version = 0
         self.publish(network.state_dict())
 
@@ -143,6 +143,8 @@ class Fleet:
         yield from self.collect()
 
     def collect(self) -> Iterator[Harvest]:
+        # Play that a slow learner orders ahead only grows stale.
+        slow = time.monotonic() > self._collected_at + STINTS_AHEAD * STINT_SECONDS
         self._look_for_room()
         for hand in self._hands[:]:
             for _ in range(len(hand.calls)):
@@ -150,7 +152,8 @@ class Fleet:
                     break
                 yield from harvests
         for hand in self._hands:
-            self._employ(hand)
+            self._employ(hand, 1 if slow else STINTS_AHEAD)
+        self._collected_at = time.monotonic()
 
     def dismiss(self) -> None:
         """Asks for no more play. What has arrived can still be collected."""
@@ -190,7 +193,7 @@ class Fleet:
         first = handle.prepare.remote(quickwood.__version__, self._job, seat.cores, device)
         self._hands.append(_Hand(seat, deaths, handle, deque([first])))
 
-    def _employ(self, hand: _Hand) -> None:
+    def _employ(self, hand: _Hand, stints: int) -> None:
         """Orders shrink as the end nears, so that fast and slow workers finish together."""
         if not hand.ready or self._dismissed:
             return
@@ -203,7 +206,7 @@ class Fleet:
                 self._unordered -= games
             hand.owed = games or math.inf
             order = Order(games, int(self._random.integers(2**63)))
-        while order or (hand.owed and len(hand.calls) < STINTS_AHEAD):
+        while order or (hand.owed and len(hand.calls) < stints):
             weights = None if hand.version == self._version else self._weights
             hand.calls.append(hand.handle.play.remote(order, weights))
             hand.version, order = self._version, None

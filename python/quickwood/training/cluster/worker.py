@@ -24,7 +24,7 @@ from quickwood.training.plan import make_plan
 from quickwood.training.settings import Settings
 from quickwood.training.survey import Survey, difference
 
-_STINT_SECONDS = 0.25
+STINT_SECONDS = 0.25
 _Result = TypeVar("_Result")
 
 
@@ -120,7 +120,7 @@ class Worker:
                 self._game, self._settings, self._plan, self._network, order.games, random
             ).__enter__()
         harvests: list[Harvest] = []
-        end = time.perf_counter() + _STINT_SECONDS
+        end = time.perf_counter() + STINT_SECONDS
         while self._actors is not None and not self._actors.done and time.perf_counter() < end:
             harvests += self._actors.play()
         return Shard.of(harvests)
