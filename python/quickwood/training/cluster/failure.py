@@ -33,7 +33,7 @@ class Failure:
             for frame, at in traceback.walk_tb(error.__traceback__)
         ]
         cause = error.__cause__ if with_cause else None
-        return Failure(pickled, frames, cause and Failure.of(cause, with_cause=False))
+        return Failure(pickled, frames, Failure.of(cause, with_cause=False) if cause else None)
 
     def error(self) -> BaseException:
         trace = None
@@ -42,5 +42,5 @@ class Failure:
             frame = eval(code, {"__name__": module, "frame": sys._getframe})
             trace = TracebackType(trace, frame, -1, line)
         error: BaseException = pickle.loads(self.pickled)
-        error.__cause__ = self.cause and self.cause.error()
+        error.__cause__ = self.cause.error() if self.cause else None
         return error.with_traceback(trace)

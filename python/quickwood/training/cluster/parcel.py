@@ -96,9 +96,9 @@ class _Pickler(cloudpickle.CloudPickler):
     @staticmethod
     def dumps(value: Any, files: set[str]) -> bytes:
         """Adds to `files` those that hold its functions, such as a notebook's cells."""
-        pickler = _Pickler(stream := io.BytesIO())
+        pickler = _Pickler(stream := io.BytesIO())  # type: ignore[no-untyped-call]
         pickler._files = files
-        pickler.dump(value)
+        pickler.dump(value)  # type: ignore[no-untyped-call]
         return stream.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
@@ -110,7 +110,7 @@ class _Pickler(cloudpickle.CloudPickler):
             library = Spec.parse(value.name).source
             rest = value.name.removeprefix(library)
             return _library_game, (Path(library).read_bytes(), rest)
-        return super().reducer_override(value)
+        return super().reducer_override(value)  # type: ignore[no-untyped-call]
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
