@@ -154,6 +154,8 @@ void bind_native_games(py::module_& module) {
       .def_property_readonly("num_actions", [](Self self) { return self.info().num_actions; })
       .def_property_readonly("num_players", [](Self self) { return self.info().num_players; })
       .def_property_readonly("discount", [](Self self) { return self.info().discount; })
+      .def_property_readonly("discount_after_chance",
+                             [](Self self) { return self.info().discount_after_chance; })
       .def_property_readonly("max_moves", [](Self self) { return self.info().max_moves; })
       .def_property_readonly("payoffs",
                              [](Self self) {

@@ -299,6 +299,7 @@ void bind_python_games(py::module_& module) {
                            .max_return = high,
                            .discount = terms.attr("discount").cast<double>(),
                            .max_moves = terms.attr("max_moves").cast<std::uint32_t>()};
+             info.discount_after_chance = terms.attr("discount_after_chance").cast<bool>();
              if (payoffs == "zero-sum") info.payoffs = Payoffs::zero_sum;
              if (payoffs == "shared") info.payoffs = Payoffs::shared;
              return std::make_shared<PythonGame>(

@@ -75,8 +75,9 @@ const Episodes& Recorder::finish(const Position& last, std::span<const double> r
     const double weight = search_weight > 0 && trust_[row] != 0 ? 1 : search_weight;
     for (std::size_t i = 0; i < width; ++i) {
       const std::size_t at = (row * width) + i;
+      const double after = scoring_->discount_after_chance ? next[i] : after_[at];
       const double outcome =
-          after_[at] - before_[at] + (scoring_->discount * (next[i] - after_[at] + target[i]));
+          after - before_[at] + (scoring_->discount * (next[i] - after + target[i]));
       target[i] = std::lerp(outcome, estimates_[at], weight);
     }
     for (std::size_t i = 0; i < width; ++i) {

@@ -27,6 +27,7 @@ struct Scoring {
         rivals(num_players == 2 && payoffs == Payoffs::zero_sum),
         width(rivals || payoffs == Payoffs::shared ? 1 : num_players),
         discount(game.discount),
+        discount_after_chance(game.discount_after_chance),
         range{game.min_return, game.max_return},
         span(range.high - range.low) {}
 
@@ -50,6 +51,7 @@ struct Scoring {
   bool rivals;
   std::size_t width;
   double discount;
+  bool discount_after_chance;
   Bounds range;
   double span;
 };

@@ -24,7 +24,8 @@ struct Values {
   void lift(const Node& node, const Node& parent, double* value) const {
     if constexpr (kGeneral) {
       for (std::size_t i = 0; i < tree.scoring().width; ++i) {
-        value[i] = tree.returns(node)[i] - tree.returns(parent)[i] + (discount(parent) * value[i]);
+        value[i] =
+            tree.returns(node)[i] - tree.returns(parent)[i] + (discount(node, parent) * value[i]);
       }
     } else if constexpr (kModel) {
       value[0] = node.reward + (node.discount * value[0]);
@@ -89,13 +90,15 @@ struct Values {
 
  private:
   static double sign(const Node& node) { return 1 - (2 * static_cast<int>(node.player)); }
-  double discount(const Node& node) const {
-    return node.player == kChance ? 1 : tree.scoring().discount;
+  double discount(const Node& node, const Node& parent) const {
+    const Scoring& scoring = tree.scoring();
+    return ends_move(parent.player, node.player, scoring.discount_after_chance) ? scoring.discount
+                                                                                : 1;
   }
   void derive_mean(Node& node, const Node& parent) const {
     const int player = parent.player;
     node.mean = so_far(node, player) - so_far(parent, player) +
-                (discount(parent) * tree.scoring().view(tree.value(node), player));
+                (discount(node, parent) * tree.scoring().view(tree.value(node), player));
   }
 };
 

@@ -8,7 +8,7 @@ from typing import Any, Final, Protocol, runtime_checkable
 import numpy as np
 
 from quickwood import _core
-from quickwood.arguments import integer, real
+from quickwood.arguments import integer, real, switch
 from quickwood.errors import GameError
 
 CHANCE: Final[int] = _core.CHANCE
@@ -64,6 +64,7 @@ class Terms:
     payoffs: str
     returns_range: tuple[float, float]
     discount: float
+    discount_after_chance: bool
     max_moves: int
 
     @property
@@ -119,6 +120,9 @@ def _read_terms(game: Game) -> Terms:
         payoffs=payoffs,
         returns_range=_read_range(optional("returns_range", (-math.inf, math.inf))),
         discount=real("discount", optional("discount", 1.0), most=1),
+        discount_after_chance=switch(
+            "discount_after_chance", optional("discount_after_chance", False)
+        ),
         max_moves=integer("max_moves", optional("max_moves", _core.DEFAULT_MAX_MOVES), 1),
     )
 

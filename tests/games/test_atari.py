@@ -72,6 +72,17 @@ def test_sticky_actions_have_the_odds_of_the_real_console(breakout):
     assert {each: seen[each] for each in odds} == pytest.approx(odds, abs=0.05)
 
 
+def test_the_points_of_a_sticky_step_are_not_discounted(breakout):
+    def nothing_to_come(batch):
+        return None, np.zeros(len(batch))
+
+    state, choices = breakout.initial_state(), Random(0)
+    while (after := breakout.play(state, choices.randrange(4), choices)).score == 0:
+        state = breakout.initial_state() if after.over else after
+    player = qw.Player(breakout, nothing_to_come, simulations=4, algorithm=qw.UCT())
+    assert player.think(state).q.tolist() == [after.score] * 4
+
+
 @pytest.mark.parametrize("identifier", ["ALE/Breakout-v5", "Breakout-v0", "ALE/MiniatureGolf-v5"])
 def test_the_live_loop_follows_the_game_and_never_disturbs_it(identifier):
     env, twin = gym.make(identifier), gym.make(identifier)

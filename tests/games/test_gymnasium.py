@@ -39,7 +39,7 @@ def lake_at(place, steps, **keywords):
     return env
 
 
-def value_iteration(table, steps):
+def value_iteration(table, steps, discount=1.0):
     """Q by place and action, with `steps` left."""
     values = np.zeros(len(table))
     for _ in range(steps):
@@ -49,7 +49,7 @@ def value_iteration(table, steps):
                 for row in (table[place].values() for place in table)
             ]
         )
-        values = q.max(axis=1)
+        values = discount * q.max(axis=1)
     return q
 
 
@@ -158,12 +158,23 @@ def test_root_values_on_the_slippery_lake_approach_value_iteration():
     assert abs(many.q - exact).max() < 0.02 < abs(few.q - exact).max()
 
 
-def test_a_short_horizon_on_the_slippery_lake_is_proven():
-    env = lake_at(14, steps=3)
-    game = from_env(env)
+@pytest.mark.parametrize("discount", [1, 0.5])
+@pytest.mark.parametrize("slippery", [True, False])
+def test_a_short_horizon_on_the_lake_is_proven(discount, slippery):
+    env = lake_at(14, steps=3, is_slippery=slippery, reward_schedule=(5, -2, -1))
+    game = from_env(env, discount=discount)
     (analysis,) = qw.search(game, [game.state_of(env)], simulations=5000)
     assert analysis.proven is not None
-    assert analysis.q == pytest.approx(value_iteration(env.unwrapped.P, 3)[14], abs=1e-6)
+    assert analysis.q == pytest.approx(value_iteration(env.unwrapped.P, 3, discount)[14], abs=1e-6)
+
+
+def test_rollouts_and_value_targets_discount_a_step_with_chance_like_any_other():
+    env = gym.make("FrozenLake-v1", desc=["SF"], reward_schedule=(1, 1, 1), max_episode_steps=3)
+    game = from_env(env, discount=0.5)
+    assert qw.Player(game, simulations=0).think(game.start()).value == 1 + 0.5 + 0.25
+    (episode,) = qw.self_play(game, None, games=1, simulations=2, search_value_weight=0)
+    assert episode.value_targets.tolist() == [1.75, 1.5, 1]
+    assert episode.returns.tolist() == [3]
 
 
 def test_a_step_that_draws_to_no_effect_is_not_chance():

@@ -30,7 +30,7 @@
 namespace quickwood {
 
 // Raise it with any change to the layout or meaning of a type here, or to `Game`'s virtual members.
-constexpr int kInterfaceVersion = 1;
+constexpr int kInterfaceVersion = 2;
 
 // Strings and containers cross between a game's library and the search, so this must match too.
 constexpr const char* kStandardLibrary =
@@ -128,10 +128,16 @@ struct GameInfo {
   double max_return = kInfinity;
   double discount = 1;
   std::uint32_t max_moves = 1000;
-  bool step_rewards = true;  // false promises that returns are 0 until the game is over
+  bool step_rewards = true;            // false promises that returns are 0 until the game is over
+  bool discount_after_chance = false;  // a move lasts through the chance steps that follow it
   std::vector<Field> observation = {};
   std::vector<Symmetry> symmetries = {};
 };
+
+// Whether a step between these players' states ends a move, so that later rewards are discounted.
+constexpr bool ends_move(int from, int to, bool discount_after_chance) {
+  return (discount_after_chance ? to : from) != kChance;
+}
 
 // What the search needs to know of a state.
 struct Position {
@@ -306,22 +312,24 @@ class GameOf final : public Game {
     State state = get(slot);
     std::ranges::fill(gain, 0.0);
     const std::uint32_t max_moves = info().max_moves;
+    const bool after_chance = kHasChance && info().discount_after_chance;
     double weight = 1;
     std::vector<Action> played;  // for an error's message, where a move costs enough to hide it
     try {
-      for (std::uint32_t moves = 0, chance_run = 0;;) {
+      for (std::uint32_t moves = 0, chance_run = 0, steps = 0;; ++steps) {
         const bool chance = kHasChance && position.player == kChance;
-        const Action action = draw(state, position, random, moves + chance_run == 0);
+        const Action action = draw(state, position, random, steps == 0);
         if constexpr (kStored) played.push_back(action);
         rules_.play(state, action);
         read_player(state, position);
-        moves += chance ? 0 : 1;
+        const bool moved = ends_move(chance ? kChance : 0, position.player, after_chance);
+        moves += moved ? 1 : 0;
         chance_run = chance ? chance_run + 1 : 0;
         const bool over =
             position.player == kTerminal || moves >= max_moves || chance_run >= kMaxChanceRun;
         if (over || discount != 1) collect(state, position, weight, gain);
         if (over) return;
-        if (!chance) weight *= discount;
+        if (moved) weight *= discount;
       }
     } catch (GameError& error) {
       error.prepend(played);

@@ -28,6 +28,7 @@ class Adapter:
     """The arguments are the optional members of a game: see docs/games.md."""
 
     num_players = 1
+    discount_after_chance = True  # an action and its luck are one step of the environment
 
     def __init__(
         self,
