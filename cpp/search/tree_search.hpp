@@ -142,8 +142,8 @@ class TreeSearch final : public Search {
   // A step ends after this many waves, so that other trees have their turn.
   static constexpr std::uint32_t kWavesInRound = 32;
   static constexpr std::uint32_t kWavesAlone = 1 << 16;
-  // A wave has one more leaf for this many visits at the root. Leaves in flight teach each other
-  // nothing, which costs strength in proportion to their share of the tree.
+  // A wave has one more leaf for this many visits that the root will have. Leaves in flight teach
+  // each other nothing, which costs strength in proportion to their share of the finished tree.
   static constexpr std::uint32_t kVisitsPerLeaf = 16;
   static constexpr std::uint32_t kDescentsPerLook = 32;  // at the watch, unless states are costly
   static constexpr std::size_t kHotBytes = 640;          // of this object, which every step reads
@@ -191,10 +191,17 @@ class TreeSearch final : public Search {
     return !is_proven(root.status()) || (distance(root) > 1 && root.num_children < root.num_edges);
   }
 
+  // It at most doubles the tree. A search that may end at any moment counts on no more visits.
+  std::uint32_t wave_size(const Watch& watch) const {
+    const std::uint64_t visits = tree().root().visits;
+    const std::uint64_t left = watch.timed() || budget_ == kUnlimited ? 0 : budget_ - simulations_;
+    return 1 + static_cast<std::uint32_t>(std::min(visits, (visits + left) / kVisitsPerLeaf));
+  }
+
   // Runs a wave's descents.
   void gather(const Site& site, std::uint32_t quota) {
     Workspace& workspace = site.workspace;
-    quota = std::min(quota, 1 + (tree().root().visits / kVisitsPerLeaf));
+    quota = std::min(quota, wave_size(site.watch));
     for (std::uint32_t descents = 0; descents < 2 * quota && requests_ < quota && wants_more();
          ++descents) {
       if ((tree().stores_states() || ++workspace.unwatched % kDescentsPerLook == 0) &&
