@@ -145,6 +145,9 @@ class TreeSearch final : public Search {
   // A wave has one more leaf for this many visits that the root will have. Leaves in flight teach
   // each other nothing, which costs strength in proportion to their share of the finished tree.
   static constexpr std::uint32_t kVisitsPerLeaf = 16;
+  // For each leaf that a wave wants, the steps that its collisions may take beyond its leaves' own.
+  // Down a long forced line they would never turn elsewhere.
+  static constexpr std::uint32_t kWastedSteps = 16;
   static constexpr std::uint32_t kDescentsPerLook = 32;  // at the watch, unless states are costly
   static constexpr std::size_t kHotBytes = 640;          // of this object, which every step reads
   static constexpr std::uint32_t kCollision = ~0U;
@@ -202,6 +205,7 @@ class TreeSearch final : public Search {
   void gather(const Site& site, std::uint32_t quota) {
     Workspace& workspace = site.workspace;
     quota = std::min(quota, wave_size(site.watch));
+    std::size_t wasted = 0;
     for (std::uint32_t descents = 0; descents < 2 * quota && requests_ < quota && wants_more();
          ++descents) {
       if ((tree().stores_states() || ++workspace.unwatched % kDescentsPerLook == 0) &&
@@ -222,6 +226,8 @@ class TreeSearch final : public Search {
       if (reached == Reached::collision && Rule::kPassesCollisions) {
         // It keeps its visits for the rest of the wave, and so turns later descents elsewhere.
         flights_.emplace_back(paths_.size(), kCollision);
+        if ((wasted += path().size()) > std::size_t{kWastedSteps} * quota + (paths_.size() / 2))
+          break;
         continue;
       }
       if (reached == Reached::end || reached == Reached::known)

@@ -7,11 +7,12 @@ from html.parser import HTMLParser
 
 import matplotlib
 import pytest
-from small_runs import contents
+from small_runs import contents, train
 from typer.testing import CliRunner
 from written_runs import ALONE, FORMAT_1, healthy, ladder, write_run
 
 import quickwood as qw
+from programs import run_program
 from quickwood.cli.app import app
 from quickwood.reporting import history
 from quickwood.reporting.history import History
@@ -159,3 +160,17 @@ def test_a_folder_that_holds_no_whole_run_is_refused(tmp_path):
         qw.report(tmp_path)
     with pytest.raises(qw.RunError, match=r"run\.json is damaged: reuse"):
         qw.report(write_run(tmp_path, settings={"reuse": "often"}))
+
+
+def test_a_report_never_imports_torch(tmp_path):
+    source = f"""
+        import sys, quickwood
+        quickwood.report({str(write_run(tmp_path))!r})
+        print("torch" in sys.modules)
+    """
+    assert run_program(source) == "False"
+
+
+def test_a_run_records_the_size_of_its_batches(tmp_path):
+    train("connect-four", tmp_path, games=12, parallel_games=4)
+    assert 1 < History(tmp_path).mean("batch") <= 4

@@ -3,8 +3,9 @@
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -47,6 +48,7 @@ class Newest:
     ) -> None:
         self.weights: Weights | None = None
         self.seconds = 0.0
+        self.counts: Counter[str] = Counter()  # of calls and evaluations, until they are taken
         self._evaluator = TorchEvaluator(private_copy(network, device), device)
         self._evaluate = self._evaluator.for_search()
         self._reach = max(returns_range[1], 0) - min(returns_range[0], 0)
@@ -70,6 +72,8 @@ class Newest:
         start = time.perf_counter()
         logits, values = self._evaluate(batch)
         self.seconds += time.perf_counter() - start
+        self.counts["calls"] += 1
+        self.counts["evaluations"] += len(batch)
         # A network that has yet to learn the game's scale is not at fault.
         return logits, np.clip(values, *self._bounds)
 
@@ -80,6 +84,7 @@ class Harvest:
 
     episodes: Episodes
     seconds: dict[str, float]
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 class Actor:
@@ -120,7 +125,8 @@ class Actor:
         network = self.evaluator.seconds - network
         rest = time.perf_counter() - start - network
         game = min(rest, self.play.game_seconds - game)
-        return Harvest(episodes, {"game": game, "tree": rest - game, "network": network})
+        counts, self.evaluator.counts = self.evaluator.counts, Counter()
+        return Harvest(episodes, {"game": game, "tree": rest - game, "network": network}, counts)
 
 
 class Crew(Protocol):

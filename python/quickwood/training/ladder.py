@@ -44,11 +44,14 @@ class Ladder:
     """A match that runs out of time is dropped, and tried again later with fewer games.
 
     `results[mode][opponent]` is the latest share of points against a rival, and the mean return in
-    other games. Where all players are on one side, the opponent is `"none"`.
+    other games. Where all players are on one side, the opponent is `"none"`. `matches` has the
+    same keys, for that match's `number`, its distinct `games` and its return's standard `error`.
     """
 
     def __init__(self, game: Any, seed: int) -> None:
         self.results: dict[str, dict[str, float]] = {mode: {} for mode in _SIMULATIONS}
+        self.matches: dict[str, dict[str, Any]] = {mode: {} for mode in _SIMULATIONS}
+        self._played = 0
         self._game = game
         self._terms = terms_of(game)
         self._random = Random(seed)
@@ -97,4 +100,10 @@ class Ladder:
             opening_moves=None if self._terms.rivals else 0,
             stop=deadline,
         )
+        self._played += 1
+        self.matches[rung.mode][rung.opponent or "none"] = {
+            "number": self._played,
+            "games": result.distinct_games,
+            "error": float(result.returns[:, 0].std() / max(1, result.games - 1) ** 0.5),
+        }
         return result.score if result.rivals else float(result.returns[:, 0].mean())

@@ -28,6 +28,7 @@ class Tally:
         for activity, seconds in harvest.seconds.items():
             self.seconds[activity] += seconds
         self._sums.update(
+            harvest.counts,
             games=len(episodes),
             positions=len(episodes.actions),
             simulations=int(episodes.simulations.sum()),
@@ -48,6 +49,7 @@ class Tally:
                 f"{name}_per_second": self._sums[name] / seconds
                 for name in ("games", "positions", "simulations")
             },
+            "batch": self._sums["evaluations"] / calls if (calls := self._sums["calls"]) else None,
             "policy_loss": self._losses[0] / steps if steps else None,
             "value_loss": self._losses[1] / steps if steps else None,
             "game_length": self._sums["positions"] / games if games else None,

@@ -161,6 +161,7 @@ class Trainer:
 
     def _report(self, actors: Crew, log: MetricsLog, display: Display, last: bool = False) -> None:
         report = self._totals() | {"progress": self.progress, "ladder": self._ladder.results}
+        report["matches"] = self._ladder.matches
         report |= self._tally.summary(self.seconds - self._reported_at)
         if actors.workers is not None:
             report["workers"] = actors.workers
