@@ -22,7 +22,7 @@ from torch import Tensor, nn
 from quickwood import __version__
 from quickwood.destinations import deliver, destination
 from quickwood.errors import RunError
-from quickwood.game import Game
+from quickwood.game import Game, fields_of
 from quickwood.nn import TorchEvaluator
 from quickwood.nn.copying import private_copy
 from quickwood.nn.forms import Form, plain_form
@@ -31,7 +31,6 @@ from quickwood.training.architecture import Network, describe
 from quickwood.training.checkpoints import Checkpoint, Checkpoints
 from quickwood.training.folder import read_manifest
 from quickwood.training.loading import load_player
-from quickwood.training.survey import fields_of
 
 _PACKAGES = ("onnx", "onnx_ir", "onnxscript", "onnxruntime")
 _OPSET = 18  # the oldest that the exporter writes without a conversion

@@ -1,14 +1,19 @@
+import json
 import logging
 
 import numpy as np
 import pytest
 import torch
-from small_runs import SMALL, Linear, checkpoints, state_of, train
+from small_runs import SMALL, Linear, checkpoints, state_of, stored_games, train
 from torch import nn
 
 import quickwood as qw
+from quickwood.training import architecture, plan
 from quickwood.training.checkpoints import Checkpoints
+from quickwood.training.presets import for_card
+from quickwood.training.survey import survey_game
 from sample_games import Altered
+from simulated_card import SimulatedCard
 
 GAME = qw.load_game("tic-tac-toe")
 
@@ -36,6 +41,33 @@ def test_a_learning_step_in_parts_is_the_step_of_the_whole(tmp_path, caplog):
     torch.testing.assert_close(weights(20), weights(61), atol=1e-5, rtol=1e-4)
     (warning,) = [each for each in caplog.records if each.levelno == logging.WARNING]
     assert "positions in a learning step" in warning.message
+
+
+def test_self_play_in_training_keeps_two_batches_in_flight(tmp_path, monkeypatch):
+    card, marks = SimulatedCard(), []
+    card.mark = lambda: marks.append(1) or (lambda: None)
+    monkeypatch.setattr("quickwood.nn.evaluator.card_of", lambda device: card)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    train(GAME, tmp_path, games=200)
+    assert stored_games(tmp_path) == list(range(200))
+    last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
+    assert 1 < last["batch"] <= SMALL["parallel_games"] / 2 < len(marks)
+
+
+def test_a_run_grows_with_the_card(monkeypatch):
+    game = qw.load_game("connect-four")
+    survey, settings, cpu = survey_game(game), qw.Settings(minutes=5.0), torch.device("cpu")
+
+    def choices(width):
+        monkeypatch.setattr(plan, "multiprocessors", lambda device: width)
+        monkeypatch.setattr(plan, "_evaluation_seconds", lambda *_: 1e-7)
+        record = architecture.stock_record("auto", survey, plan.work_of(settings, cpu))
+        made = plan.make_plan(game, survey, architecture.build_stock(record), settings, cpu)
+        batch = for_card(game, {}, width).get("batch_size")
+        return architecture.describe(record), made.actors, made.parallel_games, batch
+
+    assert choices(40) == ("resnet(channels=64, blocks=5)", 1, 2048, None)
+    assert choices(132) == ("resnet(channels=128, blocks=5)", 1, 8192, 2048)
 
 
 class Recurrent(nn.Module):

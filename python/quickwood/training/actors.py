@@ -9,22 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from quickwood.algorithms import PUCT, Algorithm, Gumbel
 from quickwood.episodes import Episodes
-from quickwood.evaluator import Batch
 from quickwood.game import terms_of
-from quickwood.nn import TorchEvaluator
-from quickwood.nn.copying import private_copy
-from quickwood.nn.forms import Outputs
 from quickwood.options import Options
 from quickwood.self_playing import SelfPlay
-from quickwood.training.plan import ACTOR_CACHE, Plan
+from quickwood.training.newest import Newest, Weights
+from quickwood.training.plan import Plan
 from quickwood.training.settings import Settings
-
-Weights = dict[str, Tensor]  # a state dict that nothing will change
 
 _QUEUED_HARVESTS = 16  # for each thread; more than that, and the threads wait for the learner
 
@@ -38,44 +32,6 @@ def _search_of(settings: Settings) -> tuple[Algorithm, float]:
     if settings.algorithm == "gumbel":
         return Gumbel(value_scale=settings.value_scale), 0.0
     return PUCT(prior_temperature=settings.prior_temperature), 0.4
-
-
-class Newest:
-    """An evaluator that takes up `weights` whenever that is replaced. For one thread."""
-
-    def __init__(
-        self, network: nn.Module, device: torch.device, returns_range: tuple[float, float]
-    ) -> None:
-        self.weights: Weights | None = None
-        self.seconds = 0.0
-        self.counts: Counter[str] = Counter()  # of calls and evaluations, until they are taken
-        self._evaluator = TorchEvaluator(private_copy(network, device), device)
-        self._evaluate = self._evaluator.for_search()
-        self._reach = max(returns_range[1], 0) - min(returns_range[0], 0)
-        self._bounds = (
-            min(returns_range[0], 0) - self._reach / 2,
-            max(returns_range[1], 0) + self._reach / 2,
-        )
-        self._in_use: Weights | None = None
-        self._version = 0
-
-    @property
-    def version(self) -> int:
-        if (weights := self.weights) is not None and weights is not self._in_use:
-            self._evaluator.module.load_state_dict(weights)
-            self._evaluate = self._evaluator.for_search()
-            self._in_use = weights
-            self._version += 1
-        return self._version
-
-    def __call__(self, batch: Batch) -> Outputs:
-        start = time.perf_counter()
-        logits, values = self._evaluate(batch)
-        self.seconds += time.perf_counter() - start
-        self.counts["calls"] += 1
-        self.counts["evaluations"] += len(batch)
-        # A network that has yet to learn the game's scale is not at fault.
-        return logits, np.clip(values, *self._bounds)
 
 
 @dataclass(frozen=True)
@@ -102,10 +58,10 @@ class Actor:
         options = Options(
             simulations=settings.simulations,
             algorithm=algorithm,
-            batch_size=plan.parallel_games,
-            threads=1,
+            batch_size=-(-plan.parallel_games // evaluator.batches_in_flight),
+            threads=plan.tree_threads,
             memory=plan.tree_memory,
-            cache=ACTOR_CACHE,
+            cache=plan.cache,
             seed=seed,
         )
         self.play = SelfPlay(

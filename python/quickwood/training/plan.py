@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from quickwood.errors import RunError
-from quickwood.game import native_form
+from quickwood.game import fields_of, native_form
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.nn.forms import to_tensor
 from quickwood.nn.hardware import multiplications, multiprocessors, torch_threads
@@ -23,9 +23,9 @@ from quickwood.training.replay import SHARD_BYTES
 from quickwood.training.sampler import POOL_BYTES
 from quickwood.training.settings import Settings
 from quickwood.training.shards import row_bytes
-from quickwood.training.survey import Survey, fields_of
+from quickwood.training.survey import Survey
 
-ACTOR_CACHE = 32 << 20
+_ACTOR_CACHE = 32 << 20
 DEFAULT_MINUTES = 10.0
 _MULTIPROCESSOR_IN_CORES = 3  # an H100 has 132, and a T4 has 40
 _GAMES_FOR_A_MULTIPROCESSOR = 64
@@ -108,7 +108,7 @@ def make_plan(
         actors=actors,
         torch_threads=threads,
         tree_threads=tree_threads,
-        cache=ACTOR_CACHE * max(1, parallel_games // _MOST_PARALLEL_GAMES if width else 1),
+        cache=_ACTOR_CACHE * max(1, parallel_games // _MOST_PARALLEL_GAMES if width else 1),
         parallel_games=parallel_games,
         opening_moves=opening_moves if settings.opening_moves is None else settings.opening_moves,
         learning_rate=settings.learning_rate or rate,

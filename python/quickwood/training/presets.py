@@ -3,7 +3,7 @@
 from typing import Any
 
 from quickwood.errors import RunError
-from quickwood.game import name_of
+from quickwood.game import name_of, native_form
 from quickwood.specs import Spec
 from quickwood.training.settings import changes_from
 from quickwood.training.survey import Survey
@@ -33,6 +33,13 @@ def settings_of(game: Any) -> dict[str, Any]:
         return changes_from(getattr(game, "training_settings", None))
     except RunError as error:
         raise RunError(f"{name_of(game)}.training_settings: {error}") from None
+
+
+def for_card(game: Any, asked: dict[str, Any], multiprocessors: int) -> dict[str, Any]:
+    """A small step takes a large card as long as a larger one. Only a fast game can fill those."""
+    if multiprocessors < 64 or native_form(game) is None or asked.get("games"):
+        return {}
+    return {"batch_size": 2048 if multiprocessors >= 128 else 1024}
 
 
 def with_presets(asked: dict[str, Any], survey: Survey) -> dict[str, Any]:

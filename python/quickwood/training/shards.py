@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from quickwood.episodes import Episodes, offsets_of
-from quickwood.training.survey import fields_of
+from quickwood.game import fields_of
 
 _GROUP_ROWS = 4096
 _GROUP_BYTES = 1 << 20

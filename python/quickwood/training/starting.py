@@ -20,14 +20,14 @@ from quickwood.errors import RunError
 from quickwood.game import Game
 from quickwood.games.loading import as_game
 from quickwood.nn import TorchEvaluator
-from quickwood.nn.hardware import choose_device, torch_threads
+from quickwood.nn.hardware import choose_device, multiprocessors, torch_threads
 from quickwood.options import seed_from
 from quickwood.player import Player
 from quickwood.playouts import is_live, random_game
 from quickwood.searching import search
 from quickwood.specs import Spec
 from quickwood.training import architecture
-from quickwood.training.actors import Actors, Hire, Newest
+from quickwood.training.actors import Actors, Hire
 from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoints
 from quickwood.training.display import Display
@@ -36,6 +36,7 @@ from quickwood.training.interrupts import deferred_signals
 from quickwood.training.learner import Learner
 from quickwood.training.loading import require_same_game, run_network
 from quickwood.training.metrics import wants_tensorboard
+from quickwood.training.newest import Newest
 from quickwood.training.plan import (
     make_plan,
     require_disk,
@@ -44,7 +45,7 @@ from quickwood.training.plan import (
     sample_inputs,
     work_of,
 )
-from quickwood.training.presets import settings_of, with_presets
+from quickwood.training.presets import for_card, settings_of, with_presets
 from quickwood.training.settings import Config, Settings, changes_from, validated
 from quickwood.training.survey import Survey, survey_game
 from quickwood.training.symmetry import Symmetries
@@ -123,9 +124,9 @@ def _train(
     quiet: bool,
     request: "Request | None",
 ) -> TorchEvaluator:
-    settings = _settings(game, survey, manifest, changes)
-    wants_tensorboard(settings.tensorboard)
     device = choose_device(requested_device, own if isinstance(own, nn.Module) else nn.Module())
+    settings = _settings(game, survey, manifest, changes, device)
+    wants_tensorboard(settings.tensorboard)
     if manifest is None:
         network, record = _new_network(own, settings, survey, device)
         manifest = {"game": survey.record, "network": record, "seed": seed}
@@ -189,14 +190,18 @@ def _train(
 
 
 def _settings(
-    game: Any, survey: Survey, manifest: dict[str, Any] | None, changes: dict[str, Any]
+    game: Any,
+    survey: Survey,
+    manifest: dict[str, Any] | None,
+    changes: dict[str, Any],
+    device: torch.device,
 ) -> Settings:
     """A new budget of either kind replaces the old one."""
-    stored = (
-        dict(manifest["settings"])
-        if manifest
-        else with_presets(settings_of(game) | changes, survey)
-    )
+    if manifest:
+        stored = dict(manifest["settings"])
+    else:
+        asked = settings_of(game) | changes
+        stored = for_card(game, asked, multiprocessors(device)) | with_presets(asked, survey)
     if changes.get("minutes") or changes.get("games"):
         stored |= {"minutes": None, "games": None}
     return validated(stored | changes)

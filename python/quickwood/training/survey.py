@@ -13,7 +13,7 @@ import numpy as np
 
 from quickwood import _core
 from quickwood.errors import GameError
-from quickwood.game import Terms, name_of, terms_of
+from quickwood.game import Terms, fields_of, name_of, terms_of
 from quickwood.playouts import is_live, random_game
 
 _MOST_STATES = 20_000
@@ -48,12 +48,6 @@ class Survey:
     @property
     def observation_bytes(self) -> int:
         return sum(array.nbytes for array in fields_of(self.samples[0]).values())
-
-
-def fields_of(observation: Any) -> dict[str, Any]:
-    """The arrays of an observation, by name. A lone array has the empty name."""
-    parts = observation if isinstance(observation, dict) else {"": observation}
-    return {name: np.asarray(part) for name, part in parts.items()}
 
 
 def survey_game(game: Any) -> Survey:

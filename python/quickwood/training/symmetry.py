@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from quickwood.episodes import offsets_of
 from quickwood.errors import GameError
+from quickwood.game import fields_of
 from quickwood.training.shards import Rows
-from quickwood.training.survey import Survey, fields_of
+from quickwood.training.survey import Survey
 
 _Image = tuple[dict[str, NDArray[Any]], NDArray[np.int64]]
 

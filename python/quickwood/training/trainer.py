@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from quickwood.game import terms_of
-from quickwood.training.actors import Crew, Harvest, Hire, Newest
+from quickwood.training.actors import Crew, Harvest, Hire
 from quickwood.training.checkpoints import Checkpoint, Checkpoints
 from quickwood.training.display import Display
 from quickwood.training.ladder import Ladder
 from quickwood.training.learner import Learner
 from quickwood.training.metrics import MetricsLog, Tally, wants_tensorboard
+from quickwood.training.newest import Newest
 from quickwood.training.plan import Plan
 from quickwood.training.replay import Replay
 from quickwood.training.sampler import Sampler

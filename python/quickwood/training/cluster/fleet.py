@@ -21,10 +21,11 @@ from torch import nn
 
 import quickwood
 from quickwood.errors import RunError
-from quickwood.training.actors import Harvest, Weights
+from quickwood.training.actors import Harvest
 from quickwood.training.cluster.failure import Failure
 from quickwood.training.cluster.seats import WORKER_MEMORY, Seat, Staffing
 from quickwood.training.cluster.worker import STINT_SECONDS, Job, Order, Worker, encode_weights
+from quickwood.training.newest import Weights
 
 STINTS_AHEAD = 4  # for each worker: enough to play on while the learner takes a turn
 _MOST_DEATHS = 3  # in a row in one seat, with no game between them

@@ -17,9 +17,10 @@ from torch import nn
 import quickwood
 from quickwood.errors import RunError
 from quickwood.nn.hardware import choose_device
-from quickwood.training.actors import Actors, Harvest, Weights
+from quickwood.training.actors import Actors, Harvest
 from quickwood.training.cluster.failure import Failure
 from quickwood.training.cluster.parcel import Parcel
+from quickwood.training.newest import Weights
 from quickwood.training.plan import make_plan
 from quickwood.training.settings import Settings
 from quickwood.training.survey import Survey, difference
