@@ -8,11 +8,10 @@ import pytest
 
 from bench import ours
 from bench.openings import openings
-from bench.scoreboard import Row
-from bench.timing import time_round
+from bench.scoreboard import Figure, Row
+from bench.timing import median_figure, time_round
 
 TREES, SIMULATIONS, BATCH = 2048, 200, 1024
-ROW = Row(f"a late evaluator, {TREES} x {SIMULATIONS}", "sims/s", 1.7)
 
 
 class StandIn:
@@ -22,12 +21,12 @@ class StandIn:
         self.batches_in_flight, self.positions = batches_in_flight, 0
         self._seconds, self._free_at = seconds, 0
         self._random = np.random.default_rng(0)
-        self._logits = self._random.normal(size=(16 * BATCH, 7)).astype(np.float32)
-        self._values = self._random.uniform(-0.5, 0.5, 16 * BATCH)
+        self._logits = self._random.normal(size=(16 * TREES, 7)).astype(np.float32)
+        self._values = self._random.uniform(-0.5, 0.5, 16 * TREES)
 
     def __call__(self, batch):
         self.positions += len(batch)
-        first = self._random.integers(15 * BATCH)
+        first = self._random.integers(15 * TREES)
         rows = slice(first, first + len(batch))
         due = self._free_at = max(self._free_at, time.perf_counter()) + self._seconds * len(batch)
 
@@ -39,21 +38,21 @@ class StandIn:
         return SimpleNamespace(result=result)
 
 
-@pytest.fixture(scope="module")
-def searcher():
-    return ours.Searcher(openings(TREES), simulations=SIMULATIONS, batch_size=BATCH, threads=1)
+@pytest.mark.parametrize("lone_batch", [TREES, BATCH])
+def test_two_batches_ours(scoreboard, lone_batch):
+    """A lone batch of twice the size has the same trees at work, and one of the same size half."""
+    roots = openings(TREES)
+    one, two = (
+        ours.Searcher(roots, simulations=SIMULATIONS, batch_size=size, threads=1)
+        for size in (lone_batch, BATCH)
+    )
 
-
-@pytest.fixture(scope="module")
-def tree_seconds(searcher):
-    def once():
+    def turn():
         instant = StandIn(0, 1)
-        return time_round(lambda: searcher.run(instant)).seconds / instant.positions
+        wait = time_round(lambda: one.run(instant)).seconds / instant.positions
+        alone = time_round(lambda: one.run(StandIn(wait, 1))).speed()
+        ratio = time_round(lambda: two.run(StandIn(wait, 2))).speed().value / alone.value
+        return Figure(ratio, note=f"one batch gives {alone.value / 1000:,.0f}k sims/s")
 
-    return np.median([once() for _ in range(5)])
-
-
-@pytest.mark.parametrize("in_flight", [1, 2])
-def test_batches_in_flight_ours(measure, searcher, tree_seconds, in_flight):
-    evaluator = StandIn(tree_seconds, in_flight)
-    measure(ROW, lambda: searcher.run(evaluator), peer="one batch" if in_flight == 1 else None)
+    row = Row(f"two batches of {BATCH} against one of {lone_batch}", "ratio", 1.7, relative=False)
+    scoreboard.record(row, median_figure([turn() for _ in range(7)]))
