@@ -91,5 +91,5 @@ $(VENV)/.package: $(VENV)/.tools $(PACKAGE)
 
 $(VENV)/.peers: bench/requirements.txt $(VENV)/.tools
 	$(PIP_INSTALL) --requirement bench/requirements.txt
-	$(PIP_INSTALL) --no-deps gumbel-mcts==0.2.0
+	$(PIP_INSTALL) --no-deps gumbel-mcts==0.2.0 LightZero==0.2.0
 	@touch $@
