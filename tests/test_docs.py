@@ -14,7 +14,7 @@ ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAGES = [page for page in ALL_PAGES if PYTHON_BLOCK.search(page.read_text(encoding="utf-8"))]
 PAGES.remove(ROOT / "docs/own-game.md")  # checking/test_tutorial.py runs it
-LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
+LOCAL_LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -28,10 +28,23 @@ def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch):
         exec(compile(padding + block[1], page, "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = LOCAL_LINK.findall(page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*ALL_PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = PYTHON_BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for name, anchor in LOCAL_LINK.findall(re.sub(r"(?s)```cpp.*?```", "", prose)):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_reference_has_every_public_name():
+    text = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert [name for name in qw.__all__ if not re.search(rf"`{name}\b", text)] == []
 
 
 def test_the_nim_example_plays_perfectly(capsys):
