@@ -16,6 +16,9 @@ namespace quickwood {
 
 namespace py = pybind11;
 
+// Of a reward or a value. Sums and differences of such numbers stay finite.
+inline constexpr double kLargestReward = 1e300;
+
 template <class Out, class In>
 py::array_t<Out> to_array(const std::vector<In>& items) {
   py::array_t<Out> array(static_cast<py::ssize_t>(items.size()));
@@ -26,7 +29,7 @@ py::array_t<Out> to_array(const std::vector<In>& items) {
 
 // For messages: a value's repr, cut short.
 inline std::string shown(py::handle value) {
-  return py::module_::import("reprlib").attr("repr")(value).cast<std::string>();
+  return py::module_::import("quickwood.arguments").attr("shown")(value).cast<std::string>();
 }
 
 inline std::string shape_of(const py::array& array) { return py::str(array.attr("shape")); }

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <exception>
+#include <new>
+#include <system_error>
 
 #include "bindings/engine.hpp"
 #include "bindings/model_search.hpp"
@@ -81,6 +83,13 @@ void translate(std::exception_ptr thrown) {
     raise("GameError", error);
   } catch (const EvaluatorError& error) {
     raise("EvaluatorError", error);
+  } catch (const std::bad_alloc&) {
+    py::set_error(PyExc_MemoryError,
+                  "the system cannot give the search the memory that it asks for: lower memory, "
+                  "cache or batch_size");
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again) throw;
+    py::set_error(PyExc_RuntimeError, "the system cannot start another thread: lower threads");
   }
 }
 

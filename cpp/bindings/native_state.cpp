@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include <string_view>
+#include <tuple>
 
 #include "bindings/native_game.hpp"
 
@@ -45,10 +46,16 @@ py::tuple pickled(const OwnedState& state) {
 }
 
 std::shared_ptr<OwnedState> unpickled(const py::tuple& parts) {
-  const auto name = parts[0].cast<std::string>();
-  const auto bytes = parts[1].cast<std::string>();
-  if (parts.size() != 3 || !py::int_(checksum(name, bytes)).equal(parts[2]))
-    throw py::value_error(text("these bytes are not a state of ", name));
+  std::tuple<std::string, std::string, std::uint32_t> stored;
+  try {
+    stored = parts.cast<decltype(stored)>();
+  } catch (const py::cast_error&) {
+    throw py::value_error(text(shown(parts), " is not a state of a native game"));
+  }
+  const std::string& name = std::get<0>(stored);
+  const std::string& bytes = std::get<1>(stored);
+  if (checksum(name, bytes) != std::get<2>(stored))
+    throw py::value_error(text("these bytes are not a state of ", shown(parts[0])));
   const auto game = native_game_named(name);
   return std::make_shared<OwnedState>(game, [&](void* to) { game->deserialize(bytes, to); });
 }

@@ -7,7 +7,15 @@
 namespace quickwood {
 namespace {
 
+constexpr std::size_t kMostBytes = 1 << 30;
+
 py::array array_from(py::handle value) {
+  if (py::isinstance<py::array>(value)) {
+    const py::ssize_t bytes = py::reinterpret_borrow<py::array>(value).nbytes();
+    if (std::cmp_greater(bytes, kMostBytes)) {
+      throw GameError(text("observation() gave an array of ", bytes, " bytes; the most is 1 GiB"));
+    }
+  }
   const bool ready = py::isinstance<py::array>(value) &&
                      (py::reinterpret_borrow<py::array>(value).flags() & py::array::c_style) != 0;
   py::array array = ready ? py::reinterpret_borrow<py::array>(value)
@@ -33,7 +41,9 @@ std::vector<Field> Observer::learn(py::handle observation) {
   std::vector<Part> parts;
   if (py::isinstance<py::dict>(observation)) {
     for (const auto [key, value] : py::dict(observation.attr("copy")())) {
-      if (!py::isinstance<py::str>(key) || py::len(key) == 0) {
+      if (!py::isinstance<py::str>(key) || py::len(key) == 0 ||
+          PyUnicode_AsUTF8(key.ptr()) == nullptr) {
+        PyErr_Clear();
         throw GameError(text("observation() gave the key ", shown(key), "; keys must be names"));
       }
       parts.push_back({py::reinterpret_borrow<py::object>(key), array_from(value).attr("copy")()});

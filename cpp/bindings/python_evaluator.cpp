@@ -1,10 +1,13 @@
 #include "bindings/python_evaluator.hpp"
 
+#include <functional>
 #include <memory>
 #include <utility>
 
 namespace quickwood {
 namespace {
+
+constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
 
 // A batch as Python sees it. Its parts are made when first asked for.
 class BatchView {
@@ -175,23 +178,38 @@ Buffer PythonEvaluator::allocate(std::size_t bytes) {
                               ", not a writeable and aligned uint8 array of ", bytes, " bytes"));
   }
   auto* const data = static_cast<std::byte*>(array.mutable_data());
-  return {data, [owner = array.release()](std::byte* /*data*/) {
-            const py::gil_scoped_acquire held;
-            owner.dec_ref();
-          }};
+  require_unused(data, bytes);
+  Buffer buffer(data, [owner = array.release()](std::byte* /*data*/) {
+    const py::gil_scoped_acquire held;
+    owner.dec_ref();
+  });
+  allocated_.emplace_back(buffer, bytes);
+  return buffer;
+}
+
+// Two fields or two batches in one place would overwrite each other.
+void PythonEvaluator::require_unused(const std::byte* data, std::size_t bytes) {
+  std::erase_if(allocated_, [](const auto& entry) { return entry.first.expired(); });
+  for (const auto& [weak, size] : allocated_) {
+    const Buffer used = weak.lock();
+    if (used && std::less{}(data, used.get() + size) && std::less{}(used.get(), data + bytes)) {
+      throw EvaluatorError(
+          "allocate_observations gave memory that is still in use: give a new array each time");
+    }
+  }
 }
 
 void PythonEvaluator::read_logits(const py::object& given, Batch& batch, Outputs& outputs) {
-  constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
-  const py::array_t<float, py::array::forcecast | kAligned> logits(numbers_from(given, "logits"));
+  const py::array numbers = numbers_from(given, "logits");
   const std::size_t num_actions = game_.game().info().num_actions;
-  outputs.flat = !has_shape(logits, {batch.size(), num_actions});
-  if (outputs.flat && !has_shape(logits, {batch.legal().actions.size()})) {
-    throw EvaluatorError(text("the evaluator gave logits of shape ", shape_of(logits),
+  outputs.flat = !has_shape(numbers, {batch.size(), num_actions});
+  if (outputs.flat && !has_shape(numbers, {batch.legal().actions.size()})) {
+    throw EvaluatorError(text("the evaluator gave logits of shape ", shape_of(numbers),
                               "; expected (", batch.size(), ", ", num_actions, "), or (",
                               batch.legal().actions.size(),
                               ",) aligned with batch.actions, or None"));
   }
+  const py::array_t<float, py::array::forcecast | kAligned> logits(numbers);
   outputs.logits = logits.data();
   outputs.row_stride = logits.strides(0) / logits.itemsize();
   outputs.stride = logits.strides(logits.ndim() - 1) / logits.itemsize();
@@ -199,8 +217,7 @@ void PythonEvaluator::read_logits(const py::object& given, Batch& batch, Outputs
 }
 
 void PythonEvaluator::read_values(const py::object& given, std::size_t count, Outputs& outputs) {
-  const py::array_t<double, py::array::forcecast | py::array::c_style> values(
-      numbers_from(given, "values"));
+  const py::array values = numbers_from(given, "values");
   const Scoring& scoring = setup_.scoring;
   const std::size_t seats = scoring.num_players;
   if (has_shape(values, {count, seats})) {
@@ -214,7 +231,14 @@ void PythonEvaluator::read_values(const py::object& given, std::size_t count, Ou
                               "; expected (", count, ",), (", count, ", 1) or (", count, ", ",
                               seats, ")"));
   }
-  values_.assign(values.data(), values.data() + values.size());
+  const py::array_t<double, py::array::forcecast | py::array::c_style | kAligned> doubles(values);
+  values_.assign(doubles.data(), doubles.data() + doubles.size());
+  for (const double value : values_) {
+    if (std::abs(value) > kLargestReward && std::isfinite(value)) {
+      throw EvaluatorError(
+          text("the evaluator gave the value ", value, "; the most is ", kLargestReward));
+    }
+  }
   outputs.values = values_.data();
 }
 

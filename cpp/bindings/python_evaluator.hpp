@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "bindings/bound_game.hpp"
@@ -31,6 +32,7 @@ class PythonEvaluator final : public Evaluator {
   };
 
   void call(Batch& batch);
+  void require_unused(const std::byte* data, std::size_t bytes);
   void read_logits(const py::object& given, Batch& batch, Outputs& outputs);
   void read_values(const py::object& given, std::size_t count, Outputs& outputs);
 
@@ -40,7 +42,8 @@ class PythonEvaluator final : public Evaluator {
   py::object& version_;
   bool versioned_;
   bool overlaps_;
-  py::object allocate_;  // or None
+  py::object allocate_;                                               // or None
+  std::vector<std::pair<Buffer::weak_type, std::size_t>> allocated_;  // with their sizes
   std::deque<Call> in_flight_;
   std::vector<py::dtype> dtypes_;  // of the observation's fields
   py::object logits_;              // the last call's

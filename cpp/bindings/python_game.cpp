@@ -29,12 +29,10 @@ py::object call(const py::object& method, Handles... handles) {
 class Items {
  public:
   Items(const py::object& given, const char* method) : items_(given) {
-    if (PyList_CheckExact(given.ptr()) || PyTuple_CheckExact(given.ptr())) return;
-    if (py::isinstance<py::array>(given)) items_ = given.attr("tolist")();
-    if (!py::isinstance<py::iterable>(items_) || py::isinstance<py::str>(given)) {
-      throw GameError(text(method, "() gave ", shown(given), " where a sequence belongs"));
+    if (!PyList_CheckExact(given.ptr()) && !PyTuple_CheckExact(given.ptr())) {
+      items_ = listed(given, method);
     }
-    items_ = py::list(items_);
+    require_few(size(), method);
   }
   std::size_t size() const {
     return static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items_.ptr()));
@@ -45,6 +43,34 @@ class Items {
   }
 
  private:
+  static constexpr std::size_t kMost = 10'000'000;
+
+  static void require_few(std::size_t count, const char* method) {
+    if (count <= kMost) return;
+    throw GameError(text(method, "() gave more than 10,000,000 items: split such a choice into ",
+                         "several moves, or give None for so many chance outcomes"));
+  }
+
+  // It counts before it copies, since a range or a view may stand for more than memory holds.
+  static py::object listed(py::object given, const char* method) {
+    if (py::isinstance<py::array>(given)) {
+      const auto array = py::reinterpret_borrow<py::array>(given);
+      require_few(array.ndim() == 0 ? 0 : static_cast<std::size_t>(array.shape(0)), method);
+      given = given.attr("tolist")();
+      if (PyList_CheckExact(given.ptr())) return given;
+    }
+    if (!py::isinstance<py::iterable>(given) || py::isinstance<py::str>(given)) {
+      throw GameError(text(method, "() gave ", shown(given), " where a sequence belongs"));
+    }
+    require_few(py::len_hint(given), method);
+    py::list items;
+    for (const py::handle item : given) {
+      items.append(item);
+      require_few(items.size(), method);
+    }
+    return items;
+  }
+
   py::object items_;
 };
 
@@ -58,7 +84,9 @@ double number_from(const py::object& value, const char* method) {
 }
 
 void read_by_seat(const py::object& given, const char* method, std::span<double> numbers) {
-  if (PyDict_Check(given.ptr())) {
+  const bool plain = PyList_CheckExact(given.ptr()) || PyTuple_CheckExact(given.ptr());
+  if (!plain && (PyAnySet_Check(given.ptr()) ||
+                 PyType_HasFeature(Py_TYPE(given.ptr()), Py_TPFLAGS_MAPPING) != 0)) {
     throw GameError(text(method, "() gave ", shown(given), " where a sequence by seat belongs"));
   }
   const Items items(given, method);
@@ -70,6 +98,9 @@ void read_by_seat(const py::object& given, const char* method, std::span<double>
     numbers[i] = number_from(items[i], method);
     if (!std::isfinite(numbers[i])) {
       throw GameError(text(method, "() gave ", numbers[i], ", which is not finite"));
+    }
+    if (std::abs(numbers[i]) > kLargestReward) {
+      throw GameError(text(method, "() gave ", numbers[i], "; the most is ", kLargestReward));
     }
   }
 }

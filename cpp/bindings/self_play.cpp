@@ -23,6 +23,11 @@ class BoundSelfPlay {
     const Episodes episodes = engine_->run(
         evaluator, seconds, poll,
         [&](Forest&, Evaluator* bound, Watch& watch) { return play_.advance(bound, watch); });
+    if (!std::ranges::all_of(episodes.value_targets, [](double target) {
+          return std::abs(target) <= std::numeric_limits<float>::max();
+        })) {
+      throw GameError("the returns are too large for float32 value targets: scale them down");
+    }
     return py::dict("observations"_a = observations(episodes),
                     "players"_a = to_array<std::int64_t>(episodes.players),
                     "actions"_a = to_array<std::int64_t>(episodes.actions),

@@ -8,7 +8,7 @@ from typing import Any, Final, Protocol, runtime_checkable
 import numpy as np
 
 from quickwood import _core
-from quickwood.arguments import integer, real, switch
+from quickwood.arguments import integer, real, shown, switch
 from quickwood.errors import GameError
 
 CHANCE: Final[int] = _core.CHANCE
@@ -22,7 +22,7 @@ _METHODS = (
     "returns",
 )
 _PAYOFFS = ("zero-sum", "shared", "general")
-_MAX_PLAYERS = 10_000
+MAX_PLAYERS = 10_000
 
 
 @runtime_checkable
@@ -110,10 +110,10 @@ def _read_terms(game: Game) -> Terms:
         value = getattr(game, member, None)
         return default if value is None else value
 
-    num_players = integer("num_players", game.num_players, 1, _MAX_PLAYERS)
+    num_players = integer("num_players", game.num_players, 1, MAX_PLAYERS)
     payoffs = optional("payoffs", "zero-sum" if num_players == 2 else "general")
-    if payoffs not in _PAYOFFS:
-        raise ValueError(f"payoffs must be one of {_PAYOFFS}, got {payoffs!r}")
+    if not isinstance(payoffs, str) or payoffs not in _PAYOFFS:
+        raise ValueError(f"payoffs must be one of {_PAYOFFS}, got {shown(payoffs)}")
     return Terms(
         num_actions=integer("num_actions", game.num_actions, 1),
         num_players=num_players,
@@ -130,10 +130,10 @@ def _read_terms(game: Game) -> Terms:
 def _read_range(bounds: Any) -> tuple[float, float]:
     try:
         low, high = map(float, bounds)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         low = high = math.nan
     if not low < high:
-        raise ValueError(f"returns_range must be a pair (lowest, highest), got {bounds!r}")
+        raise ValueError(f"returns_range must be a pair (lowest, highest), got {shown(bounds)}")
     return low, high
 
 
