@@ -1,8 +1,10 @@
 """Plays matches, many games at once."""
 
+import hashlib
 import math
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from random import Random
@@ -10,8 +12,10 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from quickwood.arguments import integer
+from quickwood.arguments import integer, shown
+from quickwood.errors import GameError
 from quickwood.evaluator import for_search
 from quickwood.game import Game, Terms, terms_of
 from quickwood.match_result import MatchResult
@@ -24,6 +28,7 @@ Contestant = Player | Callable[[Any], int]
 _Chooser = Callable[[list[Any]], Sequence[int]]
 
 _GAMES_AT_ONCE = 512
+_MOST_GAMES = 10_000_000  # each holds a seed, its returns and a digest until the end
 _OPENING_SHARE = 0.2  # of a random game; a longer opening would often decide the result
 _LONGEST_OPENING = 16
 
@@ -66,11 +71,13 @@ def match(
         games: best a multiple of the number of players.
         seed: fixes the openings, chance and the searches.
         opening_moves: random moves that start each game. By default the fewest that tell the
-            openings apart, and at most a fifth of a random game. None in a game for one.
+            openings apart, and at most a fifth of a random game. None in a game for one, and
+            never more than `max_moves`.
         stop: setting it raises `MatchStoppedError`.
     """
     terms = terms_of(game)
-    games = integer("games", games, 1)
+    games = integer("games", games, 1, _MOST_GAMES)
+    Running(stop)  # refuses anything but an event
     if not isinstance(players, Sequence) or len(players) != terms.num_players:
         raise ValueError(f"players must be a list of {terms.num_players}, one for each seat")
     random = Random(seed_from(seed))
@@ -78,21 +85,46 @@ def match(
     seeds = [random.getrandbits(64) for _ in range(math.ceil(games / terms.num_players))]
     if opening_moves is None:
         opening_moves = _opening_length(game, terms, len(seeds))
-    seeds = _distinct_openings(game, seeds, integer("opening_moves", opening_moves, 0), random)
+    opening_moves = min(integer("opening_moves", opening_moves, 0), terms.max_moves)
+    seeds = _distinct_openings(game, seeds, opening_moves, random, stop)
 
-    returns, records, truncated = [], set(), 0
+    returns, records, truncated = np.empty((games, terms.num_players)), set(), 0
     for first in range(0, games, _GAMES_AT_ONCE):
         tables = [
             _open(game, seeds[index // terms.num_players], opening_moves, index % terms.num_players)
             for index in range(first, min(games, first + _GAMES_AT_ONCE))
         ]
         _play_out(game, terms, tables, choosers, stop)
-        for table in tables:
-            totals = np.array(game.returns(table.state), float)
-            returns.append(np.roll(totals, -table.shift))
-            records.add((*table.moves, None, *totals))
+        for index, table in enumerate(tables, first):
+            totals = _returns_of(game, terms, table)
+            returns[index] = np.roll(totals, -table.shift)
+            record = np.concatenate([table.moves, totals + 0.0])  # adding 0 turns -0.0 into 0
+            records.add(hashlib.blake2b(record.tobytes(), digest_size=8).digest())
             truncated += not game.is_terminal(table.state)
-    return MatchResult(np.array(returns), len(records), truncated, terms.rivals)
+    return MatchResult(returns, len(records), truncated, terms.rivals)
+
+
+def _returns_of(game: Game, terms: Terms, table: _Table) -> NDArray[np.float64]:
+    given = game.returns(table.state)
+    with suppress(TypeError, ValueError, OverflowError):
+        totals = np.array(given if len(given) == terms.num_players else (), float)
+        if totals.shape == (terms.num_players,) and np.isfinite(totals).all():
+            return totals
+    raise GameError(
+        f"returns() gave {shown(given)}, not a finite number for each of {terms.num_players} seats"
+    )
+
+
+def _seat_of(game: Game, terms: Terms, table: _Table) -> int:
+    seat = game.current_player(table.state)
+    if seat not in range(terms.num_players):
+        raise GameError(f"current_player() gave {shown(seat)}, not a seat's number")
+    return int(seat)
+
+
+def _heed(stop: threading.Event | None) -> None:
+    if stop is not None and stop.is_set():
+        raise MatchStoppedError
 
 
 def _play_out(
@@ -108,15 +140,15 @@ def _play_out(
             return
         turns: list[list[_Table]] = [[] for _ in choosers]
         for table in tables:
-            turns[(game.current_player(table.state) - table.shift) % len(turns)].append(table)
+            turns[(_seat_of(game, terms, table) - table.shift) % len(turns)].append(table)
         for index, waiting in enumerate(turns):
             actions = choosers[index]([table.state for table in waiting]) if waiting else []
-            if stop is not None and stop.is_set():
-                raise MatchStoppedError
+            _heed(stop)
             for table, action in zip(waiting, actions, strict=True):
-                if action not in (legal := list(game.legal_actions(table.state))):
+                legal = list(game.legal_actions(table.state))
+                if math.prod(getattr(action, "shape", ())) != 1 or action not in legal:
                     raise ValueError(
-                        f"player {index} chose {action!r} after the moves {table.moves}, "
+                        f"player {index} chose {shown(action)} after the moves {table.moves}, "
                         f"where the legal actions are {legal}"
                     )
                 table.play(game, int(action))
@@ -180,10 +212,13 @@ def _opening_length(game: Game, terms: Terms, count: int) -> int:
     return longest
 
 
-def _distinct_openings(game: Game, seeds: list[int], length: int, random: Random) -> list[int]:
+def _distinct_openings(
+    game: Game, seeds: list[int], length: int, random: Random, stop: threading.Event | None
+) -> list[int]:
     """Draws a seed again, a few times, where its opening is one that was drawn before."""
     seen: set[tuple[int, ...]] = set()
     for index in range(len(seeds) if length else 0):
+        _heed(stop)
         for _ in range(16):
             if (opening := tuple(_open(game, seeds[index], length).moves)) not in seen:
                 break
