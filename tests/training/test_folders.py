@@ -170,6 +170,7 @@ def test_another_game_or_network_is_refused(run):
         {"returns": lambda state: Nim().returns(state)[::-1]},
         {"legal_actions": lambda state: Nim().legal_actions(state)[:5]},
         {"observation": lambda state: Nim().observation(state)[::-1]},
+        {"observation": lambda state: Nim().observation(state)[None]},
         {"discount": 0.5},
     ],
     ids=lambda edit: next(iter(edit)),

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,16 @@ import safetensors.torch
 from torch import Tensor
 
 from quickwood.errors import RunError
-from quickwood.training.storage import PARTIAL, checksum, publish, set_aside, write_file, write_json
+from quickwood.training.storage import (
+    PARTIAL,
+    checksum,
+    parse_json,
+    publish,
+    remove,
+    set_aside,
+    write_file,
+    write_json,
+)
 
 _KEPT = 3
 _STATE = "state.json"
@@ -51,7 +61,7 @@ class Checkpoints:
             shutil.rmtree(partial, ignore_errors=True)
             raise
         for old in held[: 1 - _KEPT]:
-            shutil.rmtree(old.rename(old.with_name(old.name + PARTIAL)))
+            remove(old.rename(old.with_name(old.name + PARTIAL)))
 
     def load(self, names: Sequence[str], *, repair: bool = False) -> Checkpoint | None:
         """The newest checkpoint whose state and files `names` are whole. None if none was saved.
@@ -59,11 +69,16 @@ class Checkpoints:
         `repair` sets the damaged ones aside, once a whole one is found.
         """
         damaged: dict[Path, str] = {}
-        for path in reversed(self._numbered()):
+        paths = self._numbered()
+        while paths:
+            path = paths.pop()
             try:
                 checkpoint = _read(path, names)
             except (OSError, ValueError, KeyError, TypeError) as error:
-                damaged[path] = f"checkpoint {path} is damaged ({error})"
+                if os.path.lexists(path):
+                    damaged[path] = f"checkpoint {path} is damaged ({error})"
+                else:  # a run in progress has saved newer ones
+                    paths = self._numbered()
                 continue
             for bad, message in damaged.items():
                 _log.warning("%s: falling back to %s", message, path.name)
@@ -84,7 +99,7 @@ def _state_checksum(state: dict[str, Any]) -> str:
 
 
 def _read(path: Path, names: Sequence[str]) -> Checkpoint:
-    stored = json.loads((path / _STATE).read_bytes())
+    stored = parse_json((path / _STATE).read_bytes())
     if _state_checksum(stored["state"]) != stored["checksums"][_STATE]:
         raise ValueError(f"{_STATE} fails its checksum")
     tensors = {}

@@ -1,22 +1,81 @@
 """A run's folder: who may write to it, and the manifest that says what it holds."""
 
 import fcntl
-import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BaseModel, Field, ValidationError
+
+from quickwood.arguments import shown
 from quickwood.errors import RunError
-from quickwood.training.storage import PARTIAL, write_json
+from quickwood.game import MAX_PLAYERS
+from quickwood.training.storage import PARTIAL, parse_json, remove, write_json
 
 FORMAT = 1
 MANIFEST = "run.json"
+MAX_BLOCKS = 10_000  # of a stock network, which is built before its size is known
 # What file systems and file browsers leave in a folder that their user thinks empty.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", MANIFEST + PARTIAL}
-_KEYS = {"format": int, "game": dict, "network": dict, "settings": dict, "seed": int}
+_IS_FOLDER = {"checkpoints": True, "replay": True, "tensorboard": True, "metrics.jsonl": False}
+
+_Count = Annotated[int, Field(ge=1, lt=2**32)]
+_Size = Annotated[int, Field(ge=0, lt=2**32)]
+_Shape = list[_Size]
+_Sample = Annotated[int, Field(ge=1, le=2**15)]  # a survey sees no more states than this
+
+
+class _Terms(BaseModel):
+    num_actions: _Count
+    num_players: Annotated[int, Field(ge=1, le=MAX_PLAYERS)]
+    payoffs: str
+    discount: float
+
+
+class _Array(BaseModel):
+    shape: _Shape
+    dtype: str
+
+
+class _Play(BaseModel):
+    games: _Sample
+    last_states: _Sample
+    digest: str
+
+
+class _Game(BaseModel):
+    name: str
+    built_in: bool
+    terms: _Terms
+    observation: dict[str, _Array]
+    play: list[_Play]
+
+
+class _OwnNetwork(BaseModel):
+    kind: Literal["own"]
+    name: str
+
+
+class _Arguments(BaseModel):
+    """Those that the network's own class would trust. Any other is a size."""
+
+    observation_shape: _Shape | dict[str, _Shape]
+    value_bound: Annotated[float, Field(allow_inf_nan=False)] | None
+    blocks: Annotated[int, Field(le=MAX_BLOCKS)]
+
+
+class _StockNetwork(BaseModel):
+    kind: Literal["mlp", "resnet"]
+    arguments: _Arguments
+
+
+class _Manifest(BaseModel):
+    game: _Game
+    network: Annotated[_OwnNetwork | _StockNetwork, Field(discriminator="kind")]
+    settings: dict[str, Any]
+    seed: Annotated[int, Field(ge=0, lt=2**64)]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -27,19 +86,26 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             + (f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder")
         )
     try:
-        manifest = json.loads(path.read_bytes())
+        manifest = parse_json(path.read_bytes())
     except ValueError as error:
         raise RunError(f"{path} is damaged: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("made_by") != "quickwood":
         raise RunError(f"{folder} holds no run: its {MANIFEST} is not quickwood's")
     if manifest.get("format") != FORMAT:
         raise RunError(
-            f"{folder} is in format {manifest.get('format')}, and this quickwood reads format "
-            f"{FORMAT}: upgrade quickwood"
+            f"{folder} is in format {shown(manifest.get('format'))}, and this quickwood reads "
+            f"format {FORMAT}: upgrade quickwood"
         )
-    for key, kind in _KEYS.items():
-        if not isinstance(manifest.get(key), kind):
-            raise RunError(f"{path} is damaged: it has no {key}")
+    try:
+        _Manifest.model_validate(manifest, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise RunError(
+            f"{path} is damaged: it has no {place}"
+            if first["type"] == "missing"
+            else f"{path} is damaged: {place} = {shown(first['input'])}: {first['msg'].lower()}"
+        ) from None
     return manifest
 
 
@@ -71,7 +137,12 @@ def claim(folder: Path) -> Iterator[dict[str, Any] | None]:
             raise RunError(
                 f"{folder} holds other files, such as {names[0]}: name a new or empty folder"
             )
-        yield read_manifest(folder) if names else None
+        manifest = read_manifest(folder) if names else None
+        for name in _IS_FOLDER.keys() & names:
+            if not (Path.is_dir if _IS_FOLDER[name] else Path.is_file)(folder / name):
+                kind = "a folder" if _IS_FOLDER[name] else "a file"
+                raise RunError(f"{folder / name} is not {kind}: restore it, or move it away")
+        yield manifest
     finally:
         if made and not any(folder.iterdir()):
             folder.rmdir()
@@ -81,4 +152,4 @@ def claim(folder: Path) -> Iterator[dict[str, Any] | None]:
 def remove_partial(folder: Path) -> None:
     """Clears away what a killed run was writing."""
     for path in [*folder.glob(f"checkpoints/*{PARTIAL}"), *folder.glob(f"replay/*{PARTIAL}")]:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        remove(path)

@@ -10,7 +10,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from quickwood.arguments import shown
 from quickwood.errors import RunError
+
+_MOST = 10**18  # of anything: a count of it fits 64 bits, and a product of two fits a float
 
 
 class Settings(BaseModel):
@@ -19,7 +22,9 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
     minutes: float | None = Field(None, gt=0, description="The run's total; 10 with no other limit")
-    games: int | None = Field(None, gt=0, description="The run's total of self-play games")
+    games: int | None = Field(
+        None, gt=0, le=_MOST, description="The run's total of self-play games"
+    )
     network: str = Field(
         "auto",
         description='`"auto"`, `"mlp(width=256, blocks=2)"` or `"resnet(channels=64, blocks=5)"`',
@@ -45,21 +50,27 @@ class Settings(BaseModel):
     search_value_weight: float = Field(
         0.1, ge=0, le=1, description="The search's share in value targets"
     )
-    parallel_games: int | None = Field(None, gt=0, description="Games at once, for each actor")
+    parallel_games: int | None = Field(
+        None, gt=0, le=_MOST, description="Games at once, for each actor"
+    )
     actors: int | None = Field(
         None, gt=0, le=256, description="Threads that play; one of them also learns"
     )
 
-    batch_size: int = Field(512, gt=1, description="Positions in a learning step")
-    learning_rate: float | None = Field(None, gt=0, description="At its peak")
-    weight_decay: float = Field(0.05, ge=0, description="As AdamW has it")
-    value_weight: float = Field(1.0, ge=0, description="Of the value loss, beside the policy loss")
-    reuse: float = Field(4.0, gt=0, description="How often a position is learnt from, on average")
+    batch_size: int = Field(512, gt=1, le=_MOST, description="Positions in a learning step")
+    learning_rate: float | None = Field(None, gt=0, le=_MOST, description="At its peak")
+    weight_decay: float = Field(0.05, ge=0, le=_MOST, description="As AdamW has it")
+    value_weight: float = Field(
+        1.0, ge=0, le=_MOST, description="Of the value loss, beside the policy loss"
+    )
+    reuse: float = Field(
+        4.0, gt=0, le=_MOST, description="How often a position is learnt from, on average"
+    )
     window: float = Field(
         0.2, gt=0, le=1, description="The newest share of positions that is learnt from"
     )
     max_positions: int = Field(
-        20_000_000, gt=0, description="Positions kept on disk; older ones are deleted"
+        20_000_000, gt=0, le=_MOST, description="Positions kept on disk; older ones are deleted"
     )
     symmetries: bool = Field(True, description="Use the game's `symmetries`")
     mixed_precision: bool = Field(
@@ -83,8 +94,10 @@ def changes_from(config: Config) -> dict[str, Any]:
         return config.model_dump(exclude_unset=True)
     if config is None or isinstance(config, Mapping):
         return validated(config or {}).model_dump(exclude_unset=True)
+    if not isinstance(config, str | os.PathLike):
+        raise TypeError(f"config must be Settings, a dict or a TOML file, got {shown(config)}")
     try:
-        return changes_from(_read_toml(Path(config)))
+        return changes_from(_read_toml(Path(os.path.expanduser(config))))
     except RunError as error:
         raise RunError(f"{config}: {error}") from None
 
@@ -101,7 +114,8 @@ def validated(values: Mapping[str, Any]) -> Settings:
         return Settings.model_validate({key: _plain(value) for key, value in values.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        raise RunError(f"{first['loc'][0]} = {first['input']!r}: {first['msg'].lower()}") from None
+        name, value = first["loc"][0], shown(first["input"])
+        raise RunError(f"{name} = {value}: {first['msg'].lower()}") from None
 
 
 def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
@@ -113,8 +127,8 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
             raise RunError(f"cannot read the setting {override!r}: write it as key=value")
         try:
             word = text.lower() if text in ("True", "False") else text
-            changes[key.replace("-", "_")] = tomllib.loads(f"value = {word}")["value"]
-        except tomllib.TOMLDecodeError:
+            (changes[key.replace("-", "_")],) = tomllib.loads(f"value = {word}").values()
+        except (ValueError, RecursionError):
             changes[key.replace("-", "_")] = text
     return changes
 
@@ -129,10 +143,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raw = path.read_bytes()
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
         text = raw.decode("utf-16" if wide else "utf-8-sig")
+        text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in text copied from a web page
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         raise RunError(f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise RunError("is not UTF-8 text: save it with that encoding") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise RunError(f"is not valid TOML: {error}") from None

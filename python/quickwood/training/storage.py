@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import zlib
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,14 @@ def write_json(path: Path, value: Any) -> None:
     write_file(path, (json.dumps(value, indent=2, allow_nan=False) + "\n").encode())
 
 
+def parse_json(contents: bytes) -> Any:
+    """Raises ValueError for whatever is not JSON."""
+    try:
+        return json.loads(contents)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 def publish(partial: Path, path: Path) -> None:
     """Renames a file or a folder, durably."""
     partial.replace(path)
@@ -35,6 +44,11 @@ def publish(partial: Path, path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def remove(path: Path) -> None:
+    """A file, a link or a whole folder."""
+    shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
 def set_aside(path: Path) -> None:

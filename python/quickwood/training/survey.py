@@ -50,6 +50,11 @@ class Survey:
         return sum(array.nbytes for array in fields_of(self.samples[0]).values())
 
 
+def shapes_of(forms: dict[str, Any]) -> dict[str, list[int]]:
+    """From the description of an observation that `run.json` or a shard holds."""
+    return {name: list(form["shape"]) for name, form in forms.items()}
+
+
 def survey_game(game: Any) -> Survey:
     terms = terms_of(game)
     if not hasattr(game, "observation"):
@@ -108,6 +113,12 @@ def difference(game: Any, record: dict[str, Any], *, thorough: bool) -> str | No
         return "it has no observation"
     if _differs_in_play(game, record["play"][: None if thorough else 4]):
         return "the same moves give other legal actions, returns or observations"
+    if thorough:  # the digests hold the numbers of observations, and not their shapes
+        played = (seen for number in range(_SAMPLES) for seen in _play(game, number))
+        for seen in islice((seen for seen in played if seen.observation is not None), 1):
+            shapes = {name: list(part.shape) for name, part in fields_of(seen.observation).items()}
+            if shapes != (stored := shapes_of(record["observation"])):
+                return f"its observations have the shapes {shapes}, and had {stored}"
     return None
 
 
