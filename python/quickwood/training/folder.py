@@ -62,7 +62,7 @@ class _Arguments(BaseModel):
     """Those that the network's own class would trust. Any other is a size."""
 
     observation_shape: _Shape | dict[str, _Shape]
-    value_bound: Annotated[float, Field(allow_inf_nan=False)] | None
+    value_bound: Annotated[float, Field(ge=-3.4e38, le=3.4e38)] | None  # float32
     blocks: Annotated[int, Field(le=MAX_BLOCKS)]
 
 
