@@ -256,3 +256,46 @@ class Gomoku:
 
     def returns(self, state):
         return [state[2], -state[2]]
+
+
+class Mancala:
+    """On a list of 14 pits, of which 6 and 13 are the stores."""
+
+    num_actions = 6
+    num_players = 2
+
+    def initial_state(self):
+        return [4] * 6 + [0] + [4] * 6 + [0], 0
+
+    def current_player(self, state):
+        return state[1]
+
+    def legal_actions(self, state):
+        pits, player = state
+        return [pit for pit in range(6) if pits[7 * player + pit] > 0]
+
+    def next_state(self, state, action):
+        pits, player = list(state[0]), state[1]
+        pit, store = 7 * player + action, 7 * player + 6
+        seeds, pits[pit] = pits[pit], 0
+        while seeds:
+            pit = (pit + 1) % 14
+            if pit != (store + 7) % 14:
+                pits[pit] += 1
+                seeds -= 1
+        if pit == store:
+            return pits, player
+        if pit // 7 == player and pits[pit] == 1 and pits[12 - pit]:
+            pits[store] += 1 + pits[12 - pit]
+            pits[pit] = pits[12 - pit] = 0
+        return pits, 1 - player
+
+    def is_terminal(self, state):
+        return sum(state[0][:6]) == 0 or sum(state[0][7:13]) == 0
+
+    def returns(self, state):
+        if not self.is_terminal(state):
+            return [0, 0]
+        lead = sum(state[0][:7]) - sum(state[0][7:])
+        result = (lead > 0) - (lead < 0)
+        return [result, -result]

@@ -3,84 +3,17 @@
 #include <pybind11/stl.h>
 
 #include <array>
-#include <cstdlib>
-#include <functional>
+#include <cmath>
 #include <map>
 #include <utility>
 
 #include "bindings/bound_game.hpp"
+#include "bindings/scratch.hpp"
 
 namespace quickwood {
 namespace {
 
 using namespace py::literals;
-
-// All that a compiled method allocates lives until its thread's next call. So compiled code counts
-// no references, and an error leaks nothing.
-class Scratch {
- public:
-  using Chunk = std::unique_ptr<char, decltype([](char* memory) { std::free(memory); })>;
-
-  static Scratch& local() {
-    constinit thread_local Scratch scratch;
-    return scratch;
-  }
-
-  // Null where there is no more room, which compiled code reports as an error.
-  char* allocate(std::size_t size) noexcept {
-    if (std::cmp_greater_equal(size, room.end - room.next) && !grow(size)) return nullptr;
-    return std::exchange(room.next, room.next + rounded(size));
-  }
-
-  void reset() {
-    if (held_ > kChunkBytes) take();
-    room.next = start_;
-    reason = place = nullptr;
-  }
-
-  std::vector<Chunk> take() {
-    *this = {};
-    return std::exchange(chunks(), {});
-  }
-
-  // Compiled code takes from this by itself while there is enough: see compiling/linking.py.
-  struct Room {
-    char* next = nullptr;
-    char* end = nullptr;
-  } room;
-  const char* reason = nullptr;  // of a failure
-  const char* place = nullptr;   // the innermost line of the game that it went through
-
- private:
-  static constexpr std::size_t kAlignment = 32;  // what Numba asks for its arrays
-  static constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
-  static constexpr std::size_t kMostBytes = std::size_t{1} << 30;
-
-  static std::size_t rounded(std::size_t size) { return (size + kAlignment - 1) & -kAlignment; }
-
-  // Apart from the rest, since a thread_local with a destructor costs a check at each use.
-  static std::vector<Chunk>& chunks() {
-    thread_local std::vector<Chunk> owned;
-    return owned;
-  }
-
-  [[gnu::noinline]] bool grow(std::size_t size) noexcept {
-    if (size > kMostBytes || held_ + size > kMostBytes) {
-      reason = "one call makes more than 1 GiB of lists and arrays";
-      return false;
-    }
-    const std::size_t bytes = std::max(rounded(size), kChunkBytes);
-    Chunk chunk(static_cast<char*>(std::aligned_alloc(kAlignment, bytes)));
-    if (!chunk) return false;
-    start_ = room.next = chunks().emplace_back(std::move(chunk)).get();
-    room.end = start_ + bytes;
-    held_ += bytes;
-    return true;
-  }
-
-  char* start_ = nullptr;
-  std::size_t held_ = 0;
-};
 
 // What compiled code calls, by name.
 std::map<std::string, std::uintptr_t> runtime() {
@@ -98,7 +31,8 @@ std::map<std::string, std::uintptr_t> runtime() {
 }
 
 // A compiled method. It returns null if it fails, and otherwise `*size` bytes of scratch memory.
-using Entry = const char* (*)(const char* state, std::int64_t action, std::size_t* size);
+using Entry = const char* (*)(const char* state, std::int64_t action, std::size_t* size,
+                              Scratch::Room* room);
 
 enum Method : std::uint8_t {
   is_terminal,
@@ -130,6 +64,31 @@ class Reader {
  private:
   const char* next_;
   const char* end_;
+};
+
+struct Outcome {
+  std::int64_t number;
+  double probability;
+};
+
+// Without this, the compiler looks a thread_local's address up again at each use.
+template <class T>
+T* opaque(T* address) {
+  T* volatile hidden = address;
+  return hidden;
+}
+
+// A packed state, and the memory in which compiled methods answer questions about it.
+struct Place {
+  // It ends the life of this thread's earlier results.
+  static Place fresh(std::string_view state) {
+    Scratch& scratch = *opaque(&Scratch::local());
+    scratch.reset();
+    return {state, scratch};
+  }
+
+  std::string_view state;
+  Scratch& scratch;
 };
 
 // Shows a state of the plain game to the search's checks, which throw what they find.
@@ -173,7 +132,8 @@ class CompiledRules {
 
     std::size_t size = 0;
     Scratch::local().take();
-    if (entry("tables")(nullptr, 0, &size) == nullptr) throw std::bad_alloc();
+    if (entry("tables")(nullptr, 0, &size, &Scratch::local().room) == nullptr)
+      throw std::bad_alloc();
     tables_ = Scratch::local().take();
   }
 
@@ -191,104 +151,210 @@ class CompiledRules {
   }
 
   bool is_terminal(const State& state) const {
-    return call(Method::is_terminal, state).next<bool>();
+    return call(Method::is_terminal, Place::fresh(state.bytes)).next<bool>();
   }
 
-  int current_player(const State& state) const {
-    const std::int64_t player = call(Method::current_player, state).next();
-    if (!std::in_range<int>(player)) explain(Method::current_player, state);
-    return static_cast<int>(player);
-  }
+  int current_player(const State& state) const { return player(Place::fresh(state.bytes)); }
 
   void play(State& state, Action action) const {
-    state.bytes.assign(call(Method::next_state, state, action).rest());
+    state.bytes.assign(call(Method::next_state, Place::fresh(state.bytes), action).rest());
   }
 
   void legal_actions(const State& state, std::vector<Action>& actions) const {
-    Reader result = call(Method::legal_actions, state);
-    actions.resize(result.next<std::size_t>());
-    bool rising = true;
-    std::int64_t last = -1;
-    for (Action& action : actions) {
-      const std::int64_t number = result.next();
-      if (!std::in_range<Action>(number)) explain(Method::legal_actions, state);
-      rising &= number > std::exchange(last, number);
-      action = static_cast<Action>(number);
-    }
-    if (!rising && repeats(actions)) explain(Method::legal_actions, state);
+    const auto listed = legal(Place::fresh(state.bytes));
+    actions.assign(listed.begin(), listed.end());
   }
 
   void chance_outcomes(const State& state, std::vector<Action>& outcomes,
                        std::vector<double>& probabilities) const {
-    if (entries_[Method::chance_outcomes] == nullptr) explain(Method::chance_outcomes, state);
-    Reader result = call(Method::chance_outcomes, state);
-    if (!result.next<bool>()) return;
-    for (std::int64_t left = result.next(); left > 0; --left) {
-      const std::int64_t outcome = result.next();
-      if (!std::in_range<Action>(outcome)) explain(Method::chance_outcomes, state);
-      outcomes.push_back(static_cast<Action>(outcome));
-      probabilities.push_back(result.next<double>());
+    for (Reader listed = chances(Place::fresh(state.bytes)); !listed.rest().empty();) {
+      const auto [number, probability] = listed.next<Outcome>();
+      outcomes.push_back(static_cast<Action>(number));
+      probabilities.push_back(probability);
     }
-    if (outcomes.empty()) explain(Method::chance_outcomes, state);
   }
 
   void returns(const State& state, std::span<double> totals) const {
-    Reader result = call(Method::returns, state);
-    if (result.next<std::size_t>() != totals.size()) explain(Method::returns, state);
-    result.read(totals.data(), totals.size_bytes());
+    score(Place::fresh(state.bytes), totals);
+  }
+
+  // Draws as GameOf::rollout does, but reads each result where the compiled method left it.
+  void random_returns(const State& state, Random& random, std::span<double> totals) const {
+    thread_local std::pair<std::vector<Action>, std::string> kept;
+    auto& [played, saved] = *opaque(&kept);
+    played.clear();
+    Place place = Place::fresh(state.bytes);
+    try {
+      for (std::uint32_t moves = 0, chance_run = 0;;) {
+        const bool chance = player(place) == kChance;
+        if (moves >= info_.max_moves || chance_run >= kMaxChanceRun) return score(place, totals);
+        played.push_back(chance ? draw_outcome(place, random) : draw_action(place, random));
+        place.state = call(Method::next_state, place, played.back()).rest();
+        if (call(Method::is_terminal, place).next<bool>()) break;
+        moves += chance ? 0 : 1;
+        chance_run = chance ? chance_run + 1 : 0;
+        if (place.scratch.crowded()) {
+          place.state = saved.assign(place.state);
+          place.scratch.reset();
+        }
+      }
+      score(place, totals);
+      const auto outside = [&](double total) {
+        const double slack = kRounding * std::abs(total);
+        return total + slack < info_.min_return || total - slack > info_.max_return;
+      };
+      if (std::ranges::any_of(totals, outside)) consult(place.state);
+    } catch (GameError& error) {
+      error.prepend(played);
+      throw;
+    }
   }
 
   void observe(const State& state, std::span<std::byte* const> fields) const {
     if (fields.empty()) return;
-    Reader result = call(Method::observation, state);
+    Reader result = call(Method::observation, Place::fresh(state.bytes));
     for (std::size_t i = 0; i < fields.size(); ++i) {
       result.read(fields[i], info_.observation[i].bytes);
     }
   }
 
-  // The result is valid until this thread's next call.
-  Reader call(Method method, const State& state, Action action = 0) const {
-    Scratch::local().reset();
+  [[gnu::always_inline]] Reader call(Method method, Place place, Action action = 0) const {
     std::size_t size = 0;
-    const char* result = entries_[method](state.bytes.data(), action, &size);
-    if (result == nullptr) explain(method, state, action);
-    return {result, size};
+    const char* result = entries_[method](place.state.data(), action, &size, &place.scratch.room);
+    return result != nullptr ? Reader(result, size) : hand_over(method, place, action);
   }
 
  private:
-  static bool repeats(const std::vector<Action>& actions) {
-    thread_local std::vector<Action> sorted;
-    sorted = actions;
+  static constexpr double kOddsTolerance = 1e-3;  // the search's
+  static constexpr double kRounding = 1e-6;       // relative, and within what the search allows
+
+  int player(Place place) const {
+    const std::int64_t seat = call(Method::current_player, place).next();
+    if (seat < kChance || seat >= info_.num_players) explain(Method::current_player, place);
+    return static_cast<int>(seat);
+  }
+
+  [[gnu::always_inline]] std::span<const std::int64_t> legal(Place place) const {
+    Reader result = call(Method::legal_actions, place);
+    const auto count = result.next<std::size_t>();
+    // Scratch memory is aligned.
+    const std::span actions(reinterpret_cast<const std::int64_t*>(result.rest().data()), count);
+    std::int64_t last = -1;
+    bool rising = true;
+    for (const std::int64_t action : actions) rising &= action > std::exchange(last, action);
+    if (count == 0 || !(rising ? last < info_.num_actions : are_actions(actions))) {
+      explain(Method::legal_actions, place);
+    }
+    return actions;
+  }
+
+  bool are_actions(std::span<const std::int64_t> numbers) const {
+    thread_local std::vector<std::int64_t> sorted;
+    sorted.assign(numbers.begin(), numbers.end());
     std::ranges::sort(sorted);
-    return std::ranges::adjacent_find(sorted) != sorted.end();
+    return sorted.front() >= 0 && sorted.back() < info_.num_actions &&
+           std::ranges::adjacent_find(sorted) == sorted.end();
+  }
+
+  // Of `Outcome`s, and empty where any seed is one.
+  [[gnu::always_inline]] Reader chances(Place place) const {
+    if (entries_[Method::chance_outcomes] == nullptr) explain(Method::chance_outcomes, place);
+    Reader result = call(Method::chance_outcomes, place);
+    if (!result.next<bool>()) return result;
+    result.next();
+    double total = 0;
+    for (Reader listed = result; !listed.rest().empty();) {
+      const auto [number, probability] = listed.next<Outcome>();
+      if (!(std::in_range<Action>(number) && probability >= 0)) {
+        explain(Method::chance_outcomes, place);
+      }
+      total += probability;
+    }
+    if (std::abs(total - 1) > kOddsTolerance) explain(Method::chance_outcomes, place);
+    return result;
+  }
+
+  Action draw_action(Place place, Random& random) const {
+    const auto actions = legal(place);
+    return static_cast<Action>(actions[random.below(actions.size())]);
+  }
+
+  // It counts, and does not stop at the outcome, since no processor can predict a die.
+  Action draw_outcome(Place place, Random& random) const {
+    const std::string_view all = chances(place).rest();
+    if (all.empty()) return static_cast<Action>(random());
+    const auto outcome = [&](std::size_t index) {
+      return Reader(all.data() + (index * sizeof(Outcome)), sizeof(Outcome)).next<Outcome>();
+    };
+    std::size_t last = (all.size() / sizeof(Outcome)) - 1;
+    while (outcome(last).probability == 0) --last;
+    std::size_t passed = 0;
+    double left = random.uniform();
+    for (std::size_t index = 0; index < last; ++index) {
+      left -= outcome(index).probability;
+      passed += left >= 0 ? 1 : 0;
+    }
+    return static_cast<Action>(outcome(passed).number);
+  }
+
+  void score(Place place, std::span<double> totals) const {
+    Reader result = call(Method::returns, place);
+    if (result.next<std::size_t>() != totals.size()) explain(Method::returns, place);
+    result.read(totals.data(), totals.size_bytes());
+    double size = 0;
+    double excess = 0;
+    for (const double total : totals) {
+      size += std::abs(total);
+      if (info_.payoffs == Payoffs::zero_sum) excess += total;
+      if (info_.payoffs == Payoffs::shared) excess += std::abs(total - totals[0]);
+    }
+    if (!std::isfinite(size) || std::abs(excess) > (kRounding * size) + 1e-9) consult(place.state);
   }
 
   std::shared_ptr<BoundGame> plain_form() const {
     return bridge_.attr("plain_form")().cast<std::shared_ptr<BoundGame>>();
   }
 
-  // Has the plain game take the step that failed, so that the error is its own. If it has none, the
-  // fault lies with the compiled form.
-  [[noreturn, gnu::noinline]] void explain(Method method, const State& state,
-                                           Action action = 0) const {
-    const Scratch failed = Scratch::local();
+  // Has the plain game take a step, which throws the error that it has there.
+  [[gnu::noinline]] void consult(std::string_view state, Method method = Method::returns,
+                                 Action action = 0) const {
     const py::gil_scoped_acquire gil;
     const auto plain = plain_form();
     describe(*plain, bridge_.attr("example"), {});
-    const auto owned =
-        describe(*plain, unpack(state), {&action, method == Method::next_state ? 1U : 0U});
-    if (method == Method::observation) {
-      std::vector<std::vector<std::byte>> arrays;
-      std::vector<std::byte*> fields;
-      fields.reserve(info_.observation.size());
-      for (const Field& field : info_.observation) {
-        fields.push_back(arrays.emplace_back(field.bytes).data());
-      }
-      plain->game().observe(owned->data(), fields);
+    const auto owned = describe(*plain, bridge_.attr("unpack")(py::bytes(state)),
+                                {&action, method == Method::next_state ? 1U : 0U});
+    if (method != Method::observation) return;
+    std::vector<std::vector<std::byte>> arrays;
+    std::vector<std::byte*> fields;
+    fields.reserve(info_.observation.size());
+    for (const Field& field : info_.observation) {
+      fields.push_back(arrays.emplace_back(field.bytes).data());
     }
-    bridge_.attr("refuse")(kMethods.at(method), py::bytes(state.bytes), action, failed.reason,
+    plain->game().observe(owned->data(), fields);
+  }
+
+  // If the plain game has no error where compiled code failed, the fault lies with the latter.
+  [[noreturn, gnu::noinline]] void explain(Method method, Place place, Action action = 0) const {
+    const Scratch failed = place.scratch;
+    consult(place.state, method, action);
+    const py::gil_scoped_acquire gil;
+    bridge_.attr("refuse")(kMethods.at(method), py::bytes(place.state), action, failed.reason,
                            failed.place);
     throw std::logic_error("Bridge.refuse returned");
+  }
+
+  // The plain game's result, where compiled code stopped because it could not be sure of Python's.
+  [[gnu::noinline]] Reader hand_over(Method method, Place place, Action action) const {
+    Scratch& scratch = place.scratch;
+    const py::gil_scoped_acquire gil;
+    const py::object answer = bridge_.attr("take_over")(kMethods.at(method), py::bytes(place.state),
+                                                        action, scratch.reason, scratch.place);
+    if (answer.is_none()) explain(method, place, action);
+    scratch.reason = scratch.place = nullptr;
+    const auto packed = answer.cast<std::string_view>();
+    char* const result = scratch.allocate(packed.size());
+    if (result == nullptr) throw std::bad_alloc();
+    return {result, packed.copy(result, packed.size())};
   }
 
   py::object bridge_;  // owns the machine code
@@ -316,11 +382,11 @@ class CompiledForm final : public BoundGame {
     return rules().unpack(Adapter::get(slot));
   }
 
-  py::bytes call(std::string_view name, py::handle state, Action action) const {
+  py::bytes call(std::string_view name, std::string_view packed, Action action) const {
     const auto* const found = std::ranges::find(kMethods, name);
     if (found == kMethods.end()) throw py::value_error(text("no method is named ", name));
     const auto method = static_cast<Method>(found - kMethods.begin());
-    return rules().call(method, rules().pack(state), action).rest();
+    return rules().call(method, Place::fresh(packed), action).rest();
   }
 
  private:

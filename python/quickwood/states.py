@@ -19,6 +19,7 @@ from quickwood.errors import GameError
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes, range, enum.Enum, np.number, np.bool_)
 CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+PLAIN = frozenset({type(None), bool, int, float, str, bytes})
 _ALLOCATOR_BYTES = 16  # what an allocation takes beyond its object, on average
 _MAX_DEPTH = 100
 _SAMPLES = 8
@@ -53,14 +54,15 @@ class States:
         key = self.key(state)
         if key is None:
             return state, key
-        if self._state_key is not None:
-            _require_hashable(key)
+        if self._state_key is not None and (complaint := unfit_key(key[0])):  # type: ignore[index]
+            raise GameError(f"state_key() {complaint}")
         if self._copy_state is not None:
             return self._copy_state(state), key
+        if self._state_key is not None and content_key(state) is None:
+            return state, key
         try:
-            _frozen(state)
             return copy.deepcopy(state), key
-        except (_OpaqueError, RecursionError):
+        except RecursionError:
             return state, key
 
     def measure(self, state: object, parent: object, count: int) -> tuple[int, int]:
@@ -89,17 +91,16 @@ def content_key(state: object) -> Hashable:
         return None
 
 
-def _require_hashable(key: Any) -> None:
-    """A key that could change in place would later match the wrong tree."""
+def unfit_key(key: object) -> str | None:
+    """What is wrong with a result of `state_key`. One that can change would match a wrong tree."""
     try:
         hash(key)
     except TypeError:
-        raise GameError(
-            f"state_key() gave {reprlib.repr(key[0])}; it must be hashable, like a tuple or bytes"
-        ) from None
+        return f"gave {reprlib.repr(key)}; it must be hashable, like a tuple or bytes"
+    return None
 
 
-def _frozen(value: object, depth: int = 0) -> object:
+def _frozen(value: Any, depth: int = 0) -> object:
     """A hashable copy. Deep nesting counts as opaque, since it could exhaust a thread's stack."""
     kind = type(value)
     if isinstance(value, ATOMS):
@@ -108,6 +109,8 @@ def _frozen(value: object, depth: int = 0) -> object:
         return kind, value.dtype, value.shape, value.tobytes()
     if depth > _MAX_DEPTH:
         raise _OpaqueError
+    if kind in (tuple, list) and PLAIN.issuperset(kinds := tuple(map(type, value))):
+        return (kind, kinds), tuple(value)
     below = repeat(depth + 1)
     if dataclasses.is_dataclass(kind):
         fields = {

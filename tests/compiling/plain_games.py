@@ -14,6 +14,34 @@ import numpy as np
 import quickwood as qw
 
 
+class Countdown:
+    """The least that compiles, for tests in which the rules do not matter."""
+
+    num_actions = 1
+    num_players = 1
+
+    def __init__(self, start):
+        self.starts = [start]
+
+    def initial_state(self):
+        return self.starts[0]
+
+    def current_player(self, state):
+        return 0
+
+    def legal_actions(self, state):
+        return (0,)
+
+    def next_state(self, state, action):
+        return state - 1
+
+    def is_terminal(self, state):
+        return state == 0
+
+    def returns(self, state):
+        return (self.starts[0] - state,)
+
+
 class Nim:
     num_players = 2
 

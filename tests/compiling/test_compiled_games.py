@@ -29,6 +29,7 @@ GAMES = [
     plain_games.Islands,
 ]
 OBSERVED = [kind for kind in GAMES if hasattr(kind, "observation")]
+pytestmark = pytest.mark.filterwarnings("error:the plain class takes")
 
 
 @functools.cache
@@ -111,15 +112,14 @@ def test_it_has_the_members_of_the_original_and_no_others():
 
 
 def test_it_is_a_fixed_copy_that_survives_pickling():
-    plain = plain_games.Nim((1, 2))
+    plain = plain_games.Countdown(3)
     game = qw.compile(plain)
-    plain.heaps[0] = 2
+    plain.starts[0] = 4
     with pytest.raises(AttributeError, match="set most first"):
         game.most = 3
     for twin in (copy.deepcopy(game), pickle.loads(pickle.dumps(game))):
         assert native_form(twin) is not None
-        assert twin.initial_state() == ((1, 2), False)
-        assert qw.search(twin, [twin.initial_state()])[0].proven == 1
+        assert qw.search(twin, [twin.initial_state()])[0].proven == 3
 
 
 def test_native_and_compiled_games_come_back_as_they_are():
@@ -139,5 +139,5 @@ def test_a_long_search_leaks_nothing():
 
 
 def test_a_class_on_the_command_line_compiles():
-    source = inspect.getsource(plain_games)
-    assert run_program(f"{source}\nprint(type(qw.compile(Misere())).__name__)") == "CompiledGame"
+    source = "import quickwood as qw\n" + inspect.getsource(plain_games.Countdown)
+    assert run_program(f"{source}\nprint(qw.compile(Countdown(1)))").startswith("compile(")

@@ -10,7 +10,9 @@ import pytest
 import quickwood as qw
 
 SIGNS = {"up": 1, "down": -1}
+SQUARES = {(item, -item): item * item for item in range(-20, 20)}
 ORDER = np.array([2, 0, 1])
+pytestmark = pytest.mark.filterwarnings("error:the plain class takes")
 
 
 def integers(a, b):
@@ -33,12 +35,18 @@ def lists(a, b):
     items.remove(0)
     items.sort(key=abs, reverse=True)
     first, *rest = items
+    ranked = list(range(21))
+    ranked.sort(key=lambda item: item * a % 5, reverse=b > 0)
+    ranked.append(ranked.pop(0))
     rest[0], rest[-1] = rest[-1], rest[0]
     frozen = shorter = tuple(items[:b])
     frozen += (1,)
     return [
         *alias,
         *rest[::-1],
+        *ranked[a::-2],
+        a in range(b, -3, -2),
+        range(a, 20, 3)[b],
         first,
         items.pop(),
         items.index(first),
@@ -56,6 +64,8 @@ def mappings(a, b):
     for item in itertools.product(queue, (0, 1)):
         counts[item] = counts.get(item, 0) + 1
     squares = {item: item * item for item in (a, b, 1)}
+    many = {(item * b % 150, 1) for item in range(150)}
+    many.discard((a, 1))
     grid = [[0] * 2 for _ in range(2)]
     grid[a % 2][b % 2] += 0.5
     return [
@@ -64,6 +74,8 @@ def mappings(a, b):
         *grid[0],
         squares.pop(1),
         len({a, b} & {0, 1}),
+        SQUARES[a * b, -a * b],
+        *[(item, 1.0) in many for item in range(a, 200, 9)],
         SIGNS["up" if a > b else "down"],
         ("ab", "ca")[a % 2] in "abc",
     ]

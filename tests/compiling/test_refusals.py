@@ -1,8 +1,11 @@
 """Compiled code never changes the rules: it is refused, or it raises."""
 
+import collections
+import dataclasses
 import inspect
 import random
 import sys
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -87,10 +90,67 @@ class Overflows(Count):
         return state + (action + 2) ** 200 % 3  # here
 
 
-class Wraps(Count):
+class Orders(Count):
     def next_state(self, state, action):  # here
-        cells = np.full(1, 100, np.int8)
-        return state + 1 + int((cells * 2)[0] < 0)
+        return state + next(iter({2 + 0 * action, 1}))
+
+
+class Vector(NamedTuple):
+    x: int
+
+    def __add__(self, other):
+        return Vector(self.x + other.x)
+
+
+class Adds(Count):
+    def next_state(self, state, action):
+        return (Vector(state) + Vector(1))[0]  # here
+
+
+@dataclasses.dataclass
+class Card:
+    rank: int
+    suit: int = dataclasses.field(default=0, compare=False)
+
+
+class Compares(Count):
+    def next_state(self, state, action):
+        return state + 1 + (Card(state, action) == Card(9))  # here
+
+
+@dataclasses.dataclass
+class Capped:
+    count: int
+
+    def __post_init__(self):
+        self.count = min(self.count, 9)
+
+
+class Replaces(Count):
+    start = Capped(0)
+
+    def next_state(self, state, action):
+        return dataclasses.replace(self.start, count=state + 1).count  # here
+
+
+class Leaks(Count):
+    def next_state(self, state, action):
+        step = 1
+        any((step := item) > 5 for item in range(state - 5))  # here
+        return state + step
+
+
+class Rebinds(Count):
+    def next_state(self, state, action):
+        step = lambda: 1  # here  # noqa: E731
+        if state > 5:
+            step = int
+        return state + step()
+
+
+class Partitions(Count):
+    def next_state(self, state, action):
+        return state + int(np.argpartition(np.arange(3), 1)[1])  # here
 
 
 @pytest.mark.parametrize(
@@ -104,7 +164,13 @@ class Wraps(Count):
         (Formats, "keep numbers"),
         (UsesRareNumPy, "write it as a loop"),
         (Overflows, "an integer is too large"),
-        (Wraps, "gives 2, but 1 when compiled"),
+        (Orders, "gives 1, but 2 when compiled"),
+        (Adds, "Vector.__add__ cannot be compiled"),
+        (Compares, "Card does not compare all fields"),
+        (Replaces, "Capped.__post_init__ cannot be compiled"),
+        (Leaks, "cannot set a variable outside"),
+        (Rebinds, "define step() once"),
+        (Partitions, "use np.sort()"),
     ],
 )
 def test_a_refusal_is_short_and_shows_the_line(kind, advice):
@@ -135,6 +201,17 @@ class StartsAtRandom(Count):
         return random.random()
 
 
+class Bounded(Count):
+    def initial_state(self):
+        return collections.deque(maxlen=2)
+
+    def next_state(self, state, action):
+        return collections.deque([*state, action], maxlen=2)
+
+    def is_terminal(self, state):
+        return len(state) == 2
+
+
 class Opaque(Count):
     def initial_state(self):
         return object()
@@ -151,6 +228,7 @@ class Opaque(Count):
     [
         (Mutates, r"next_state\(\) changed the state"),
         (StartsAtRandom, "make a random start a chance state"),
+        (Bounded, "state is a deque with a maxlen"),
         (Opaque, "state is of type object"),
     ],
 )
@@ -168,6 +246,8 @@ def test_a_missing_numba_names_the_extra(monkeypatch):
 class Traps(Count):
     """Random games stay in case 0. Each other case goes wrong in a way of its own."""
 
+    returns_range = (0, 3)
+
     def initial_state(self):
         return 0, 0, np.zeros(2, np.int8)
 
@@ -175,6 +255,8 @@ class Traps(Count):
         return state[1] >= 3
 
     def legal_actions(self, state):
+        if state[1] == 2 and state[0] in (15, 16):  # in a rollout
+            return [0, 2] if state[0] == 15 else [1, -1]
         return [1, 1] if state[0] == 12 else [] if state[0] == 13 else range(2)
 
     def endless(self, depth):
@@ -210,6 +292,8 @@ class Traps(Count):
         return case, count + step, cells
 
     def returns(self, state):
+        if state[1] == 3 and state[0] in (17, 18):
+            return [np.inf if state[0] == 17 else 9.0]
         return [0, 0] if state[0] == 14 else [state[2][0]]
 
 
@@ -230,6 +314,16 @@ def test_a_fault_raises_the_error_of_the_plain_class(traps, case):
     with pytest.raises(plain.type) as caught:
         search_case(traps, case)
     assert caught.value.args[0][:30] == plain.value.args[0][:30]
+
+
+@pytest.mark.parametrize("case", [15, 16, 17, 18])
+def test_a_breach_within_a_rollout_has_the_moves_of_the_plain_class(traps, case):
+    caught = []
+    for game in Traps(), traps:
+        with pytest.raises(qw.GameError) as error:
+            qw.search(game, [(case, 0, np.zeros(2, np.int8))], simulations=1, seed=0)
+        caught.append((str(error.value), error.value.moves))
+    assert caught[0] == caught[1]
 
 
 @pytest.mark.parametrize(

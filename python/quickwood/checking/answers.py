@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from quickwood.checking.watch import WrongAnswer
 from quickwood.game import CHANCE, Terms
+from quickwood.states import unfit_key
 
 _TOLERANCE = 1e-5
 _RESIDUE = 1e-9
@@ -192,12 +193,8 @@ def read_images(given: Any, original: Observation, terms: Terms) -> list[Image]:
 
 
 def read_key(given: Any) -> Any:
-    try:
-        hash(given)
-    except TypeError:
-        raise WrongAnswer(
-            f"gave {reprlib.repr(given)}; it must be hashable, like a tuple or bytes"
-        ) from None
+    if complaint := unfit_key(given):
+        raise WrongAnswer(complaint)
     return given
 
 

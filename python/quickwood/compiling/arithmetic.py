@@ -18,11 +18,15 @@ from quickwood.compiling.kinds import (
     NONE,
     WIDE,
     WORD,
+    Narrow,
     Type,
     is_array,
     is_float,
     is_integral,
     is_scalar,
+    is_small,
+    promoted,
+    small_dtypes,
 )
 from quickwood.compiling.operations import (
     Code,
@@ -31,6 +35,7 @@ from quickwood.compiling.operations import (
     Value,
     cast_to,
     converting,
+    doubt,
     routine,
 )
 from quickwood.compiling.pipeline import native
@@ -63,6 +68,8 @@ def arithmetic(name: str, *, wide: bool = False, masked: bool = False) -> Operat
             return _unsigned(name, types.uint64 if left != right else left)
         if masked:
             return Emitted(INT, functools.partial(_wrapping, name))
+        if dtypes := _wrapping_dtypes(left, right):
+            return _narrow(arithmetic(name, wide=wide), dtypes, pair)
         of = WIDE if WIDE in pair or (wide and name in _GROWING) else INT
         if name == "pow":
             return converting(_power, of, INT)
@@ -75,6 +82,28 @@ def arithmetic(name: str, *, wide: bool = False, masked: bool = False) -> Operat
         return Emitted(result, emit)
 
     return Operation(choose)
+
+
+def _wrapping_dtypes(left: Type, right: Type) -> set[Type]:
+    """The small dtypes in which NumPy may work out a result."""
+    dtypes = {promoted(one, other) for one in small_dtypes(left) for other in small_dtypes(right)}
+    for one, other in ((left, right), (right, left)):
+        if not is_small(other):  # it may be Python's, which takes the dtype of the other
+            dtypes.update(small_dtypes(one))
+    return set(filter(is_small, dtypes))
+
+
+def _narrow(operation: Operation, dtypes: set[Type], pair: tuple[Type, ...]) -> Emitted:
+    """A result that fits each of the dtypes is the same whichever NumPy takes."""
+    exact = converting(operation, *(INT if small_dtypes(of) else of for of in pair))
+
+    def emit(code: Code, *values: Value) -> Any:
+        made = Value(exact.result, exact.emit(code, *values))
+        for dtype in sorted(dtypes, key=str):
+            code.cast(made, dtype)
+        return resized(code, made, WORD)
+
+    return Emitted(Narrow(dtypes), emit)
 
 
 def _checked(code: Code, name: str, a: Any, b: Any) -> Any:
@@ -162,8 +191,7 @@ def _elementwise(name: str, *pair: Type) -> Emitted | None:
     def operand(of: Type) -> Type:
         if is_array(of) or of == BOOL:
             return of
-        unsigned = isinstance(dtype, types.Integer) and not dtype.signed
-        if is_float(dtype) or (is_integral(of) and unsigned and name not in SIGNS):
+        if is_float(dtype) or (is_integral(of) and dtype == types.uint64 and name not in SIGNS):
             return dtype
         return of if is_float(of) else INT
 
@@ -171,7 +199,13 @@ def _elementwise(name: str, *pair: Type) -> Emitted | None:
         return None
     to = list(map(operand, pair))
     result, stock = native(getattr(operator, name), *to)
-    return Emitted(result, lambda code, *values: stock(code, *map(code.cast, values, to)))
+    narrows = is_small(dtype) and INT in to and isinstance(result.dtype, types.Integer)
+    kept = result.copy(dtype=dtype, layout="C") if narrows else result
+
+    def emit(code: Code, *values: Value) -> Any:
+        return code.cast(Value(result, stock(code, *map(code.cast, values, to))), kept).ir
+
+    return Emitted(kept, emit)
 
 
 @functools.cache
@@ -267,11 +301,23 @@ def real(of: Type) -> Any:
     return Emitted(FLOAT, to_float) if is_scalar(of) else None
 
 
+@functools.cache
+def whole(rounding: Any) -> Operation:
+    """The integer that this function of NumPy rounds a number to."""
+    return Operation(lambda of: (lambda real: integer(rounding(real))) if is_float(of) else integer)
+
+
+_halfway = doubt("the number lies halfway between two roundings")
+
+
 @Operation
 def rounded(of: Type, *digits: Type) -> Any:
-    if not is_float(of):
-        return None if digits else integer
-    return native(round, of, INT) if digits else lambda number: integer(np.rint(number))
+    def to_digits(number: Any, given: Any) -> Any:
+        # Python goes by the exact value, and NumPy and Numba by this product.
+        _halfway(abs(number * 10.0 ** index(given)) % 1 == 0.5)
+        return round(number, index(given))
+
+    return (to_digits if is_float(of) else None) if digits else whole(np.rint)
 
 
 @routine

@@ -18,6 +18,7 @@ from quickwood.compiling.kinds import (
     NONE,
     WIDE,
     WORD,
+    Narrow,
     Never,
     Seq,
     Type,
@@ -55,7 +56,7 @@ from quickwood.compiling.storage import make_array
 
 def _plain_type(of: Type) -> Type:
     of = unwrapped(of)
-    if of in (WIDE, ATOM):
+    if of in (WIDE, ATOM) or isinstance(of, Narrow):
         return INT
     if is_tuple(of):
         return record(map(_plain_type, of))

@@ -1,6 +1,9 @@
 """Builds a game's native form, and answers the questions that it has for Python."""
 
+import collections
+import contextlib
 import reprlib
+import warnings
 from collections.abc import Hashable
 from typing import Any, NoReturn
 
@@ -8,7 +11,7 @@ import numpy as np
 from numba.core import errors
 
 from quickwood import _core
-from quickwood.compiling.conversions import OVERFLOW
+from quickwood.compiling.conversions import OVERFLOW, WRAPS
 from quickwood.compiling.kinds import BOOL, FLOAT
 from quickwood.compiling.layouts import (
     LENGTH,
@@ -21,7 +24,7 @@ from quickwood.compiling.layouts import (
     Stream,
 )
 from quickwood.compiling.linking import link
-from quickwood.compiling.operations import Value, advice_in
+from quickwood.compiling.operations import DOUBT, Value, advice_in
 from quickwood.compiling.pipeline import compiling, place_in
 from quickwood.compiling.program import Program, source_of
 from quickwood.compiling.sequences import truth
@@ -33,6 +36,11 @@ from quickwood.game import terms_of
 from quickwood.states import States
 
 _NUMBER = Scalar(FLOAT, float)
+_REMEDIES = {
+    OVERFLOW: "Keep integers within 64 bits, with a constant mask or modulus",
+    WRAPS: "Pass an array's cells through int()",
+}
+_OFTEN = 0.02  # of all calls, for the plain class to take
 
 
 class _Truth(Scalar):
@@ -50,20 +58,10 @@ class _OverflowError(CompileError):
 def native_form_of(game: Any) -> _core.BoundGame:
     """Compiles `game`, which must never change, and holds the result to its random games."""
     trial = Trial(game).play()
-    _state_layout(trial, shapes := Shapes())
-    if not shapes.has_wide:
-        try:
-            return Bridge(game, trial, wide=False).tested(trial)
-        except _OverflowError:
-            pass
+    if not (narrow := Bridge(game, trial, wide=False)).shapes.has_wide:
+        with contextlib.suppress(_OverflowError):
+            return narrow.tested(trial)
     return Bridge(game, trial, wide=True).tested(trial)
-
-
-def _state_layout(trial: Trial, shapes: Shapes) -> Layout:
-    try:
-        return shapes.of(trial.states, "state")
-    except ShapeError as error:
-        raise CompileError(str(error)) from None
 
 
 class Bridge:
@@ -71,8 +69,10 @@ class Bridge:
         self._game, self._wide = game, wide
         self._may_widen = not wide  # until the trial is over
         self.initial, self.example = trial.initial, trial.example
-        self._state = _state_layout(trial, shapes := Shapes(wide=wide))
-        self.needs_keys = shapes.has_order or bool(getattr(game, "state_key", None))
+        self.shapes = Shapes(wide=wide)
+        self._state = _layout(self.shapes, trial.states, "state")
+        self._doubts: collections.Counter[str] = collections.Counter()  # by their messages
+        self.needs_keys = self.shapes.has_order or bool(getattr(game, "state_key", None))
         self._results: dict[str, Layout] = {
             "is_terminal": _Truth(BOOL, bool),
             "current_player": LENGTH,
@@ -88,17 +88,20 @@ class Bridge:
 
     def tested(self, trial: Trial) -> _core.BoundGame:
         form = _core.CompiledForm(self, self._compile())
+        packed = {id(state): self.pack(state) for state in trial.states}
         for step in trial.steps:
-            made = form.call(step.method, step.state, *step.action or (0,))
+            made = form.call(step.method, packed[id(step.state)], *step.action or (0,))
             if not self._agree(step, made):
                 got = self._results[step.method].unpack(made)
                 advice = (
                     f"{step} gives {reprlib.repr(step.result)}, but {reprlib.repr(got)} when "
-                    "compiled. It must depend only on its arguments, and not on the order of a set "
-                    "or on NumPy's small integers wrapping"
+                    "compiled. It must depend only on its arguments, and not on the order of a set"
                 )
                 raise CompileError(pointing(*self._place(step.method), advice))
         self._may_widen = False
+        if (share := self._doubts.total() / len(trial.steps)) > _OFTEN:
+            text = f"the plain class takes {share:.0%} of the calls, which is slow"
+            warnings.warn(f"{text}\n{self._doubts.most_common()[0][0]}", stacklevel=5)
         return form
 
     def _agree(self, step: Step, made: bytes) -> bool:
@@ -114,7 +117,7 @@ class Bridge:
         return alike(*(map(sorted, pair) if unordered else pair))
 
     def _compile(self) -> dict[str, int]:
-        program, entries = Program(wide=self._wide), {}
+        program, entries = Program(wide=self._wide, has_arrays=self.shapes.has_arrays), {}
         with compiling():
             for name, result in self._results.items():
                 method, count = getattr(self._game, name), 2 if name == "next_state" else 1
@@ -128,7 +131,10 @@ class Bridge:
         self._code = engine, program.memory
         return addresses
 
-    def _place(self, method: str) -> tuple[str, int]:
+    def _place(self, method: str, noted: str | None = None) -> tuple[str, int]:
+        if noted:
+            filename, _, line = noted.rpartition(":")
+            return filename, int(line)
         code = source_of(getattr(self._game, method)).__code__
         return code.co_filename, code.co_firstlineno
 
@@ -150,30 +156,49 @@ class Bridge:
     def plain_form(self) -> _core.BoundGame:
         return _core.PythonGame(self._game, terms_of(self._game), States(self._game), True)
 
+    def take_over(
+        self, method: str, packed: bytes, action: int, reason: str | None, place: str | None
+    ) -> bytes | None:
+        """The plain class's result, if compiled code only doubted its own and that one fits."""
+        # Such a state has lost what it takes to tell whether the number wraps.
+        lost = reason == DOUBT + WRAPS and self.shapes.has_mixed
+        if reason is None or not reason.startswith(DOUBT) or lost:
+            return None
+        self._doubts[pointing(*self._place(method, place), reason.removeprefix(DOUBT))] += 1
+        step = self._step(method, packed, action)
+        try:
+            return self._results[method].pack(getattr(self._game, method)(step.state, *step.action))
+        except MisfitError:
+            return None
+
+    def _step(self, method: str, packed: bytes, action: int) -> Step:
+        return Step(method, self.unpack(packed), (action,) if method == "next_state" else (), None)
+
     def refuse(
         self, method: str, packed: bytes, action: int, reason: str | None, place: str | None
     ) -> NoReturn:
         """Reports a step that the plain class takes, and that the compiled form cannot."""
-        step = Step(method, self.unpack(packed), (action,) if method == "next_state" else (), None)
-        filename, _, line = (place or "").rpartition(":")
-        where = (filename, int(line)) if place else self._place(method)
-        advice = f"{step} fails when compiled, because {reason or 'of this line'}. " + (
-            "Keep integers within 64 bits, with a constant mask or modulus, or use the plain class"
-            if reason == OVERFLOW
-            else "Give each value one form from the start of the game, or use the plain class"
+        step, reason = self._step(method, packed, action), (reason or "").removeprefix(DOUBT)
+        remedy = _REMEDIES.get(reason, "Give each value one form from the start of the game")
+        advice = (
+            f"{step} fails when compiled, because {reason or 'of this line'}. {remedy}, or use the "
+            "plain class"
         )
         kind = _OverflowError if reason == OVERFLOW and self._may_widen else CompileError
-        raise kind(pointing(*where, advice))
+        raise kind(pointing(*self._place(method, place), advice))
+
+
+def _layout(shapes: Shapes, values: list[Any], name: str) -> Layout:
+    try:
+        return shapes.of(values, name)
+    except ShapeError as error:
+        raise CompileError(str(error)) from None
 
 
 def _observation_layout(example: Any) -> Layout:
-    try:
-        if isinstance(example, dict):
-            arrays = {key: np.asarray(value) for key, value in example.items()}
-            return Shapes().of([arrays], "observation")
-        return Shapes().of([np.asarray(example)], "observation")
-    except ShapeError as error:
-        raise CompileError(str(error)) from None
+    if isinstance(example, dict):
+        return _layout(Shapes(), [{k: np.asarray(v) for k, v in example.items()}], "observation")
+    return _layout(Shapes(), [np.asarray(example)], "observation")
 
 
 def _advice(error: Exception) -> str:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from quickwood.compiling import arithmetic, protocols, sequences
+from quickwood.compiling import arithmetic, guards, library, sequences
 from quickwood.compiling.expressions import Expressions, folded
-from quickwood.compiling.kinds import stand_in
+from quickwood.compiling.kinds import is_written, stand_in
 from quickwood.compiling.layouts import is_atom
 from quickwood.compiling.operations import Operation
 from quickwood.compiling.shapes import field_names, is_number
@@ -28,7 +28,9 @@ from quickwood.compiling.syntax import (
     known,
     load,
     locals_of,
+    own_nodes,
     placed,
+    store,
     value_of,
 )
 from quickwood.compiling.vocabulary import PURE, REWRITES, Inline, dtype_of, sort_in_place
@@ -151,7 +153,7 @@ class Calls(Expressions, ABC):
             return self._construct(callee, given, named)
         module = getattr(callee, "__module__", None) or type(callee).__module__
         if module.split(".")[0] in ("numpy", "math") and not isinstance(callee, type):
-            operation = protocols.stock(callee, len(given) + len(named), tuple(named))
+            operation = library.stock(callee, len(given) + len(named), tuple(named))
             return self.do(operation, *map(self.visit, given), *self._keywords(named))
         if isinstance(callee, MethodType):
             if name == "_replace" and not given:
@@ -182,7 +184,9 @@ class Calls(Expressions, ABC):
 
     def _construct(self, kind: Any, given: list[ast.expr], named: dict[str, ast.expr]) -> ast.expr:
         names, signature = field_names(kind), inspect.signature(kind)
-        if hasattr(kind, "__post_init__") or tuple(signature.parameters) != names:
+        maker = "__new__" if issubclass(kind, tuple) else "__init__"
+        special = any(is_written(kind, name) for name in (maker, "__post_init__"))
+        if special or tuple(signature.parameters) != names:
             raise UnsupportedError(f"{kind.__name__} must take its fields, and do nothing else")
         factories = {
             field.name: call(field.default_factory)
@@ -190,16 +194,31 @@ class Calls(Expressions, ABC):
             if field.default_factory is not dataclasses.MISSING
         }
         make = sequences.make_record(kind if issubclass(kind, tuple) else stand_in(kind, names))
-        bound = _rewritten(kind.__name__, signature.bind, given, named).arguments
+        first, arguments, keywords = self._in_order(given, named)
+        bound = _rewritten(kind.__name__, signature.bind, arguments, keywords).arguments
         defaults = {name: known(each.default) for name, each in signature.parameters.items()}
-        return self.do(make, *map(self.visit, (defaults | factories | bound).values()))
+        rest = {n: self.visit(each) for n, each in (defaults | factories).items() if n not in bound}
+        made = self.do(make, *((rest | bound)[name] for name in names))
+        return self.do(guards.last, *first, made) if first else made
+
+    def _in_order(
+        self, given: list[ast.expr], named: dict[str, ast.expr]
+    ) -> tuple[list[ast.expr], list[ast.expr], dict[str, ast.expr]]:
+        """Assignments that work out arguments in the order written, and then the arguments."""
+        first: list[ast.expr] = []
+        made = list(map(self.visit, [*given, *named.values()]))
+        calls = any(isinstance(n, ast.Call) for each in named.values() for n in ast.walk(each))
+        for at, argument in enumerate(made if calls and len(named) > 1 else ()):
+            if not isinstance(argument, ast.Constant):
+                first.append(ast.NamedExpr(store(name := self.temporary()), argument))
+                made[at] = load(name)
+        return first, made[: len(given)], dict(zip(named, made[len(given) :], strict=True))
 
     def _own(self, callee: Any, given: list[ast.expr], named: dict[str, ast.expr]) -> ast.expr:
         inner = isinstance(callee, Closure)
         definition = callee.definition if inner else definition_of(callee)
         signature = _signature(definition, None if inner else callee)
-        arguments = list(map(self.visit, given))
-        keywords = {name: self.visit(each) for name, each in named.items()}
+        first, arguments, keywords = self._in_order(given, named)
         bound = _rewritten(definition.name, signature.bind, arguments, keywords).arguments
         for name, parameter in signature.parameters.items():
             if name not in bound:
@@ -213,12 +232,22 @@ class Calls(Expressions, ABC):
         if any(isinstance(each, Closure) for each in fixed.values()):
             raise UnsupportedError("a lambda cannot be passed on: use a method or a plain function")
         passed = {name: each for name, each in bound.items() if name not in fixed}
-        for name in callee.captures() if inner else ():
+        for name in (captures := callee.captures() if inner else []):
             if callee.owner is not self and name in self.own:
                 raise UnsupportedError(f"two functions here have a variable {name!r}: rename one")
             passed[name] = self.variable(name)
         function = self.program.function(callee, definition, tuple(passed), fixed)
-        return self.do(function, load("_qw_depth"), *passed.values())
+        made: Any = self.do(function, load("_qw_depth"), *passed.values())
+        if first:
+            return self.do(guards.last, *first, made)
+        if any(map(_makes_generator, own_nodes(definition))):
+            self.generators[made.func.id] = captures
+        return made  # type: ignore[no-any-return]
+
+
+def _makes_generator(node: ast.AST) -> bool:
+    returned = node.value if isinstance(node, ast.Return) else None
+    return isinstance(node, ast.Yield | ast.YieldFrom) or isinstance(returned, ast.GeneratorExp)
 
 
 def known_line(line: int) -> ast.AST:

@@ -7,14 +7,13 @@ from quickwood.compiling.arithmetic import index
 from quickwood.compiling.comparisons import (
     equal,
     find,
-    find_key,
     ordered,
     subset,
     superset,
     within,
 )
-from quickwood.compiling.kinds import Seq, Type, is_tuple, kind_of
-from quickwood.compiling.operations import Operation, cast_to, routine
+from quickwood.compiling.kinds import NONE, Seq, Type, is_tuple, kind_of
+from quickwood.compiling.operations import Emitted, Operation, cast_to, routine
 from quickwood.compiling.sequences import (
     append,
     collect,
@@ -34,9 +33,13 @@ from quickwood.compiling.sequences import (
     truth,
     values,
 )
+from quickwood.compiling.storage import Cells
 
 _less = ordered("lt")
-_as_list, _as_set, _as_dict = relabelled(list), relabelled(set), relabelled(dict)
+_as_set, _as_dict, frozen = relabelled(set), relabelled(dict), relabelled(frozenset)
+_drop_first = Operation(
+    lambda _: Emitted(NONE, lambda code, items: Cells.of(code, items).drop_first())
+)
 
 
 @routine
@@ -56,7 +59,11 @@ def extend(items: Any, more: Any) -> None:
 def take(items: Any, at: Any) -> Any:
     """Removes the item at a position."""
     item, last = item_at(items, at), length(items) - 1
-    for later in range(index(at) + (last + 1 if index(at) < 0 else 0), last):
+    if index(at) == 0:  # so that a queue takes constant time
+        truncate(items, last + 1)
+        _drop_first(items)
+        return item
+    for later in range(index(at) % (last + 1), last):
         put_at(items, later, item_at(items, later + 1))
     truncate(items, last)
     return item
@@ -118,19 +125,24 @@ def replace_slice(items: Any, part: Any, given: Any) -> None:
 
 @routine
 def sort(items: Any, ranks: Any, reverse: Any) -> None:
-    """A stable sort of `items` by their `ranks`, in time that suits a game's short lists."""
-    ranks = collect(ranks)
-    for end in range(1, length(items)):
-        item, rank, at = item_at(items, end), item_at(ranks, end), end
-        while at > 0:
-            other = item_at(ranks, at - 1)
-            if not truth(_less(other, rank) if truth(reverse) else _less(rank, other)):
-                break
-            put_at(items, at, item_at(items, at - 1))
-            put_at(ranks, at, other)
-            at -= 1
-        put_at(items, at, item)
-        put_at(ranks, at, rank)
+    """A stable merge sort of `items` by their `ranks`."""
+    count, given, width = length(items), collect(items), 1
+    ranks, order, merged = collect(ranks), collect(range(count)), collect(range(count))
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, end = min(start + width, count), min(start + 2 * width, count)
+            left, right = start, middle
+            for at in range(start, end):
+                overtakes = left == middle
+                if left < middle and right < end:
+                    one = item_at(ranks, item_at(order, left))
+                    other = item_at(ranks, item_at(order, right))
+                    overtakes = truth(_less(one, other) if truth(reverse) else _less(other, one))
+                put_at(merged, at, item_at(order, right if overtakes else left))
+                left, right = left + (not overtakes), right + overtakes
+        order, merged, width = merged, order, 2 * width
+    for at in range(count):
+        put_at(items, at, item_at(given, item_at(order, at)))
 
 
 @routine
@@ -183,34 +195,48 @@ def include(items: Any, more: Any) -> None:
 def make_set(items: Any) -> Any:
     made = nothing()
     for item in iterable(items):
-        if not within(item, made):
+        if not within(item, _as_set(made)):
             made = grown(made, item)
     return _as_set(made)
+
+
+@Operation
+def _like(of: Type, _: Type) -> Any:
+    """The second argument as a set of the first one's kind."""
+    label = relabelled(of.kind)
+    return lambda _, made: label(made)
+
+
+_searchable = Operation(lambda of: cast_to(of) if kind_of(of) is set else make_set)
 
 
 @routine
 def _sifted(items: Any, others: Any, inside: Any) -> Any:
-    made, others = nothing(), collect(others)
+    made, others = nothing(), _searchable(others)
     for item in items:
         if within(item, others) == inside:
             made = grown(made, item)
-    return _as_set(made)
+    return _like(items, made)
 
 
-union = routine(lambda items, others: make_set(concatenated(collect(items), collect(others))))
+@routine
+def union(items: Any, others: Any) -> Any:
+    return _like(items, make_set(concatenated(collect(items), collect(others))))
+
+
 intersection = routine(lambda items, others: _sifted(items, others, True))
 difference = routine(lambda items, others: _sifted(items, others, False))
 
 
 @routine
 def look_up(mapping: Any, key: Any) -> Any:
-    _, value = item_at(pairs(mapping), _found(find_key(mapping, key)))
+    _, value = item_at(pairs(mapping), _found(find(mapping, key)))
     return value
 
 
 @routine
 def enter(mapping: Any, key: Any, value: Any) -> None:
-    at = find_key(mapping, key)
+    at = find(mapping, key)
     if at < 0:
         append(mapping, make_tuple(key, value))
     else:
@@ -219,7 +245,7 @@ def enter(mapping: Any, key: Any, value: Any) -> None:
 
 @routine
 def forget(mapping: Any, key: Any) -> Any:
-    _, value = take(mapping, _found(find_key(mapping, key)))
+    _, value = take(mapping, _found(find(mapping, key)))
     return value
 
 
@@ -243,7 +269,7 @@ def make_dict(of: Type) -> Any:
     def from_pairs(given: Any) -> Any:
         made = nothing()
         for key, value in iterable(given):
-            at = find_key(_as_dict(made), key)
+            at = find(_as_dict(made), key)
             made = grown(made, make_tuple(key, value))
             if at >= 0:
                 put_at(made, at, take(made, -1))

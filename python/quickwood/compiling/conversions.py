@@ -16,6 +16,7 @@ from quickwood.compiling.kinds import (
     NONE,
     WIDE,
     WORD,
+    Narrow,
     Never,
     Seq,
     Type,
@@ -28,10 +29,11 @@ from quickwood.compiling.kinds import (
     names_of,
     origin_of,
 )
-from quickwood.compiling.operations import Code, Value, described
-from quickwood.compiling.storage import Cells, make_array
+from quickwood.compiling.operations import DOUBT, Code, Value, described
+from quickwood.compiling.storage import SPLIT, Cells, make_array
 
 OVERFLOW = "an integer is too large"
+WRAPS = "one of NumPy's small integers may wrap"
 
 
 def convert(code: Code, value: Value, to: Type) -> Any:
@@ -126,7 +128,7 @@ def _scalar(code: Code, value: Value, to: Type) -> Any:
         return code.cast(whole, to).ir
     compare = builder.icmp_signed if getattr(of, "signed", False) else builder.icmp_unsigned
     (least, most), (low, high) = _limits(of), _limits(to)
-    reason = OVERFLOW if high >= 2**63 - 1 else f"a number does not fit {to}"
+    reason = OVERFLOW if high >= 2**63 - 1 else DOUBT + WRAPS
     if least < low:
         code.fail_if(compare("<", number, number.type(low)), reason)
     if most > high:
@@ -175,6 +177,27 @@ def _sequence(code: Code, value: Value, to: Type) -> Any:
         differs = code.builder.icmp_signed("!=", cells.length, WORD(len(to)))
         code.fail_if(differs, f"it has a sequence of another length where {len(to)} items belong")
         return code.tuple(to, [cells[ir.Constant(WORD, index)] for index in range(len(to))])
-    if of.item == to.item and (to.table or not (of.table or of.kind is tuple)):
+    if _shares(of, to):
         return value.ir
-    return Cells.build(code, to.item, cells.length, cells.__getitem__)
+    made = Value(to, Cells.build(code, to.item, cells.length, cells.__getitem__))
+    if not (of.table or to.table or of.kind is tuple or isinstance(of.item, Never)):
+        cells.note = Cells.of(code, made).note = SPLIT
+    return made.ir
+
+
+def _shares(of: Type, to: Type) -> bool:
+    """Whether one `Seq` can be read as the other."""
+    integers = all(each.item == INT or isinstance(each.item, Narrow) for each in (of, to))
+    return (of.item == to.item or integers) and (to.table or not (of.table or of.kind is tuple))
+
+
+def retyped(code: Code, value: Value, to: Type, depth: int) -> Value:
+    """A cast of lists that nothing else refers to, down to this depth."""
+    if not (depth and isinstance(value.type, Seq)) or value.type == to or _shares(value.type, to):
+        return code.cast(value, to)
+    cells = Cells.of(code, value)
+
+    def item(at: Any) -> Value:
+        return retyped(code, cells[at], to.item, depth - 1)
+
+    return Value(to, Cells.build(code, to.item, cells.length, item))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from quickwood.compiling import arithmetic, comparisons, containers, protocols, sequences
+from quickwood.compiling import arithmetic, comparisons, containers, guards, protocols, sequences
 from quickwood.compiling.kinds import Guess, stand_in
 from quickwood.compiling.layouts import is_atom
 from quickwood.compiling.operations import Operation
@@ -76,6 +76,8 @@ class Expressions(ABC):
         self.namespace: dict[str, Any] = {"__name__": __name__}
         self.line = function.__code__.co_firstlineno  # of the innermost syntax in hand
         self.only_read: ast.expr | None = None  # the node that `items` is about to visit
+        # The names of the calls that stand for generators, and the variables that each captures.
+        self.generators: dict[str, list[str]] = {}
         self._numbers = itertools.count()
 
     @abstractmethod
@@ -154,7 +156,12 @@ class Expressions(ABC):
         made = self.visit(node)
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return made
+        if self.is_generator(made):
+            return known(True)
         return folded(bool, made) or placed(self.do(sequences.truth, made), node)
+
+    def is_generator(self, made: ast.expr) -> bool:
+        return isinstance(made, ast.Call) and getattr(made.func, "id", None) in self.generators
 
     def items(self, node: ast.expr) -> ast.expr:
         """Visits what is only read, for which a constant will do in place of a new list."""
@@ -268,9 +275,12 @@ class Expressions(ABC):
         return self.do(protocols.replaced(*names), copied, *values[1:]) if names else copied
 
     def _visit_listcomp(self, node: Any) -> ast.expr:
-        return self.visit(looping(node, ast.Expr(ast.Yield(node.elt)), [], []))
+        made: Any = self._visit_generatorexp(node)
+        del self.generators[made.func.id]
+        return made  # type: ignore[no-any-return]
 
-    _visit_generatorexp = _visit_listcomp
+    def _visit_generatorexp(self, node: Any) -> ast.expr:
+        return self.visit(looping(node, ast.Expr(ast.Yield(node.elt)), [], []))
 
     def _visit_setcomp(self, node: ast.SetComp) -> ast.expr:
         return self.visit(call(containers.make_set, ast.ListComp(node.elt, node.generators)))
@@ -314,6 +324,8 @@ class Expressions(ABC):
         right = self._operand(node.right, masked and name != "lshift")
         left = self._operand(node.left, masked or _is_mask(name, right))
         operation = protocols.binary(name, wide=self.program.wide, masked=masked)
+        if name == "add" and self.program.has_arrays:
+            operation = guards.adding(operation)
         return folded(getattr(operator, name), left, right) or self.do(operation, left, right)
 
     def _operand(self, node: ast.expr, masked: bool) -> ast.expr:

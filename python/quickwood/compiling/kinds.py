@@ -31,6 +31,26 @@ ATOM = _Integral("int, str or None", 64)
 LEAST_INT = -(2**63) + 2**58
 
 
+class Narrow(_Integral):
+    """An integer that may be one of NumPy's small ones, whose arithmetic wraps."""
+
+    def __init__(self, dtypes: Iterable[Type]) -> None:
+        self.dtypes = tuple(sorted(set(dtypes), key=str))
+        super().__init__(" or ".join(["int", *map(str, self.dtypes)]), 64)
+
+
+def is_small(of: Type) -> bool:
+    return isinstance(of, types.Integer) and of.bitwidth < 64
+
+
+def small_dtypes(of: Type) -> tuple[Type, ...]:
+    return of.dtypes if isinstance(of, Narrow) else (of,) * is_small(of)
+
+
+def promoted(*dtypes: Type) -> Type:
+    return from_dtype(np.result_type(*map(as_dtype, dtypes)))
+
+
 class Atoms:
     """Numbers the values that are only compared or read.
 
@@ -91,9 +111,10 @@ NEVER = Never()
 
 
 class Seq(types.IterableType):  # type: ignore[misc]
-    """A pointer to a length, a capacity and a pointer to the items.
+    """A pointer to a length, a capacity, a pointer to the items, and a note.
 
-    `kind` is list, tuple, set or dict, whose items are pairs. A table belongs to the game itself.
+    `kind` is list, tuple, set, frozenset or dict, whose items are pairs. A table belongs to the
+    game itself.
     """
 
     def __init__(self, item: Type, kind: type = list, *, table: bool = False) -> None:
@@ -123,6 +144,7 @@ def _model(kind: type, form: Any) -> None:
 
 
 _model(_Integral, lambda of: ir.IntType(of.bitwidth))
+_model(Narrow, lambda _: WORD)
 _model(Never, lambda _: POINTER)
 _model(Seq, lambda _: POINTER)
 _model(Cursor, lambda _: ir.LiteralStructType([POINTER, WORD.as_pointer()]))
@@ -179,7 +201,16 @@ def is_sequence(of: Type) -> bool:
 
 
 def kind_of(of: Type) -> type | None:
-    return of.kind if isinstance(of, Seq) else origin_of(of) or (tuple if is_tuple(of) else None)
+    """A frozenset counts as a set."""
+    if isinstance(of, Seq):
+        return set if of.kind is frozenset else of.kind
+    return origin_of(of) or (tuple if is_tuple(of) else None)
+
+
+def is_written(kind: Any, method: str) -> bool:
+    """Whether a class has this method from its source, and not from dataclass or namedtuple."""
+    code = getattr(getattr(kind, method, None), "__code__", None)
+    return code is not None and not code.co_qualname.startswith(("__create_fn__", "<lambda>"))
 
 
 def item_of(of: Type) -> Type:
@@ -211,7 +242,7 @@ def join(first: Type, second: Type) -> Type:
     if all(map(is_array, pair)):
         if first.ndim != second.ndim:
             return None
-        dtype = from_dtype(np.promote_types(as_dtype(first.dtype), as_dtype(second.dtype)))
+        dtype = promoted(first.dtype, second.dtype)
         layout = first.layout if first.layout == second.layout else "A"
         return types.Array(dtype, first.ndim, layout, not (first.mutable and second.mutable))
     if all(map(is_tuple, pair)) and len(first) == len(second):
@@ -232,7 +263,9 @@ def _join_scalars(*pair: Type) -> Type:
         return None if floats else ATOM
     if floats:
         return max(floats)
-    return next((wide for wide in (WIDE, types.uint64) if wide in pair), INT)
+    small = [dtype for each in pair for dtype in small_dtypes(each)]
+    wide = (each for each in (WIDE, types.uint64) if each in pair)
+    return next(wide, Narrow(small) if small else INT)
 
 
 def _join_sequences(*pair: Type) -> Type:
@@ -241,4 +274,6 @@ def _join_sequences(*pair: Type) -> Type:
     if item is None or (dict in kinds and len(kinds) > 1):
         return None
     kind = next((each for each in (tuple, set, dict) if kinds == {each}), list)
+    if kind is set and any(each.kind is frozenset for each in pair):
+        kind = frozenset
     return Seq(item, kind, table=all(getattr(each, "table", False) for each in pair))

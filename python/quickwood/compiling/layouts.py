@@ -4,6 +4,8 @@ A number takes its own size, and an array its cells in C order. A record is its 
 sequence is a 64-bit length and its items, and a value that may be None is a byte and the value.
 """
 
+import collections
+import contextlib
 import enum
 import io
 import math
@@ -11,17 +13,19 @@ import reprlib
 import struct
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
 from numba.core import cgutils
 
-from quickwood.compiling import arrays
+from quickwood.compiling import arrays, hashing
 from quickwood.compiling.kinds import (
     ATOM,
     ATOMS,
     BOOL,
+    FLOAT,
     INT,
     LEAST_INT,
     NONE,
@@ -30,6 +34,7 @@ from quickwood.compiling.kinds import (
     Type,
     is_float,
     is_tuple,
+    kind_of,
     record,
     stand_in,
 )
@@ -85,6 +90,9 @@ class Layout(ABC):
     @abstractmethod
     def _store(self, stream: Stream, value: Value) -> None: ...
 
+    def pack_all(self, values: list[Any]) -> bytes:
+        return b"".join(map(self.pack, values))
+
     def unpack(self, packed: bytes) -> Any:
         return self.read(io.BytesIO(packed))
 
@@ -98,9 +106,13 @@ class Layout(ABC):
 class Scalar(Layout):
     size: int
 
-    def __init__(self, of: Type, restore: Any) -> None:
-        """`restore` makes Python's value of a number."""
+    def __init__(self, of: Type, restore: Any, atoms: Iterable[Any] = ()) -> None:
+        """`restore` makes Python's value of a number.
+
+        `atoms` are read back as themselves, since an enum of strings shares its codes with those.
+        """
         self.type, self._restore = of, restore
+        self._atoms = collections.ChainMap({ATOMS.code(a): a for a in atoms}, ATOMS.values)
         self.size = 1 if of == BOOL else of.bitwidth // 8
         self._real = struct.Struct("f" if self.size == 4 else "d") if is_float(of) else None
         self._signed = getattr(of, "signed", False)
@@ -119,12 +131,20 @@ class Scalar(Layout):
             pass
         raise MisfitError(value, f"a value of type {self.type}")
 
+    def pack_all(self, values: list[Any]) -> bytes:
+        with contextlib.suppress(struct.error, TypeError):
+            if self.type in (INT, FLOAT):
+                return struct.pack(f"{len(values)}{'d' if self._real else 'q'}", *values)
+            if not self._real:  # the cells of a board take few values
+                return b"".join(map({v: self.pack(v) for v in set(values)}.__getitem__, values))
+        return super().pack_all(values)
+
     def read(self, source: io.BytesIO) -> Any:
         packed = source.read(self.size)
         if self._real:
             return self._restore(*self._real.unpack(packed))
         number = int.from_bytes(packed, sys.byteorder, signed=self._signed)
-        return ATOMS.values[number] if number < self._least else self._restore(number)
+        return self._atoms[number] if number < self._least else self._restore(number)
 
     def _cell(self, stream: Stream) -> tuple[Any, Any]:
         model = stream.code.context.data_model_manager[self.type]
@@ -234,14 +254,14 @@ class Sequence(Layout):
 
     def __init__(self, item: Layout, origin: type = list, *, table: bool = False) -> None:
         self._item, self._origin = item, origin
-        kinds: dict[type, type] = {tuple: tuple, set: set, frozenset: set, dict: dict}
+        kinds: dict[type, type] = {tuple: tuple, set: set, frozenset: frozenset, dict: dict}
         self.type = Seq(item.type, kinds.get(origin, list), table=table and origin is not tuple)
 
     def pack(self, value: Any) -> bytes:
         if isinstance(value, str) or not np.iterable(value):
             raise MisfitError(value, f"a {self._origin.__name__}")
-        items = list(map(self._item.pack, value.items() if isinstance(value, dict) else value))
-        return LENGTH.pack(len(items)) + b"".join(items)
+        items = list(value.items() if isinstance(value, dict) else value)
+        return LENGTH.pack(len(items)) + self._item.pack_all(items)
 
     def read(self, source: io.BytesIO) -> Any:
         return self._origin([self._item.read(source) for _ in range(LENGTH.read(source))])
@@ -249,6 +269,8 @@ class Sequence(Layout):
     def load(self, stream: Stream) -> Value:
         item, length = self._item, LENGTH.load(stream).ir
         made = Cells.build(stream.code, item.type, length, lambda _: item.load(stream))
+        if self.type.table and kind_of(self.type) in (set, dict):
+            stream.code.call(hashing.indexed, Value(self.type, made))
         return Value(self.type, made)
 
     def _store(self, stream: Stream, value: Value) -> None:

@@ -7,6 +7,7 @@ from numba.core import cgutils
 
 from quickwood import _core
 from quickwood.compiling.kinds import POINTER, WORD
+from quickwood.compiling.operations import Code
 from quickwood.compiling.pipeline import Specialised, Unit, contexts
 from quickwood.errors import CompileError
 
@@ -14,8 +15,14 @@ from quickwood.errors import CompileError
 # after each call as a whole, so that references need no counting. A block's header has Numba's
 # layout: its fourth word is the address of the data.
 _RUNTIME = """
-declare noalias i8* @quickwood_allocate(i64) #0
+declare noalias i8* @quickwood_take(i64, i64) #0
+declare i64 @quickwood_room() readnone nounwind willreturn speculatable
 
+define i8* @quickwood_allocate(i64 %size) alwaysinline {
+  %room = call i64 @quickwood_room()
+  %data = call i8* @quickwood_take(i64 %size, i64 %room)
+  ret i8* %data
+}
 define i8* @NRT_Allocate(i64 %size) {
   %data = call i8* @quickwood_allocate(i64 %size)
   ret i8* %data
@@ -99,11 +106,10 @@ attributes #0 = {
 # This is joined in last, so that the optimiser first takes out the allocations that are not needed.
 # By then it believes that they touch no memory in its sight, so these accesses must be volatile.
 _ALLOCATOR = """
-declare i8** @quickwood_room() readnone nounwind willreturn speculatable
 declare i8* @quickwood_grow(i64) nounwind cold
 
-define i8* @quickwood_allocate(i64 %size) alwaysinline {
-  %room = call i8** @quickwood_room()
+define i8* @quickwood_take(i64 %size, i64 %address) alwaysinline {
+  %room = inttoptr i64 %address to i8**
   %limit = getelementptr i8*, i8** %room, i64 1
   %next = load volatile i8*, i8** %room
   %end = load volatile i8*, i8** %limit
@@ -168,8 +174,8 @@ def _joined(entries: dict[str, Specialised]) -> Any:
         descriptor, unit = entry.lower()
         _wrap(wrappers, name, descriptor)
         root.add_linking_library(unit)
-    module = binding.parse_assembly(str(wrappers))
-    module.link_in(binding.parse_assembly(_RUNTIME))
+    module = binding.parse_assembly(_RUNTIME)  # first, so that its declarations' attributes hold
+    module.link_in(binding.parse_assembly(str(wrappers)))
     libraries = list(root.needs)
     for library in libraries:
         if isinstance(library, Unit):
@@ -183,9 +189,12 @@ def _joined(entries: dict[str, Specialised]) -> Any:
 def _wrap(module: Any, name: str, descriptor: Any) -> None:
     """Adds the C function that the search calls: see `Entry` in compiled_game.cpp."""
     target = contexts()[1]
-    form = ir.FunctionType(POINTER, [WORD, WORD, WORD.as_pointer()])
+    form = ir.FunctionType(POINTER, [WORD, WORD, WORD.as_pointer(), WORD])
     function = ir.Function(module, form, _PREFIX + name)
     builder = ir.IRBuilder(function.append_basic_block())
+    # This lets the optimiser use the argument in place of a slow look at thread-local storage.
+    room = Code(target, builder).runtime("quickwood_room", WORD)
+    builder.assume(builder.icmp_unsigned("==", room, function.args[3]))
     inner = target.declare_function(module, descriptor)
     status, span = target.call_conv.call_function(
         builder, inner, descriptor.restype, descriptor.argtypes, function.args[:2]

@@ -1,5 +1,6 @@
 """Functions that compiled code calls, each of which picks its code by its arguments' types."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +12,19 @@ from numba.core import cgutils, errors
 from numba.core.typing import signature
 from numba.extending import models, register_model
 
-from quickwood.compiling.kinds import NEVER, POINTER, Never, Type, unwrapped
+from quickwood.compiling.kinds import (
+    NEVER,
+    NONE,
+    POINTER,
+    Never,
+    Type,
+    is_written,
+    origin_of,
+    unwrapped,
+)
 
 _ADVICE = re.compile("⟦(.*?)⟧", re.DOTALL)
+DOUBT = "?"  # starts the reason for a stop at which the plain class takes the step
 
 
 def refusal(advice: str) -> Exception:
@@ -79,6 +90,9 @@ class Code:
                 self.note("reason", reason)
             self.context.call_conv.return_exc(self.builder)
 
+    def doubt_if(self, condition: Any, reason: str) -> None:
+        self.fail_if(condition, DOUBT + reason)
+
     def fail(self, reason: str) -> None:
         self.fail_if(cgutils.true_bit, reason)
 
@@ -109,11 +123,17 @@ class Operation:
 
     def __init__(self, choose: Callable[..., Any], *, literal: bool = False) -> None:
         self._choose, self._literal = choose, literal
+        self._special: tuple[str, ...] = ()
         self._resolved: dict[tuple[Type, ...], Emitted | Exception] = {}
         self._numba_type_ = OperationType(self)
 
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError("an operation runs only in compiled code")
+
+    def stands_for(self, *special: str) -> "Operation":
+        """Refuses the records whose classes give it a meaning of their own by these methods."""
+        self._special = special
+        return self
 
     def resolve(self, arguments: tuple[Type, ...]) -> Emitted:
         if arguments not in self._resolved:
@@ -140,6 +160,9 @@ class Operation:
                 return Emitted(NEVER, lambda code, *_: code.fail("this value was never made"))
             if (inner := tuple(map(unwrapped, arguments))) != arguments:
                 return converting(self, *inner)
+        for kind, name in itertools.product(map(origin_of, arguments), self._special):
+            if is_written(kind, name):
+                raise refusal(f"{kind.__name__}.{name} cannot be compiled: call a plain method")
         chosen = self._choose(*arguments)
         if chosen is None:
             raise refusal(f"this cannot be compiled for {described(*arguments)}")
@@ -155,6 +178,11 @@ def literal(choose: Callable[..., Any]) -> Operation:
 def routine(function: Callable[..., Any]) -> Operation:
     """An operation that is the same Python function for all types."""
     return Operation(lambda *_: function)
+
+
+def doubt(reason: str) -> Operation:
+    """Has the plain class take the step if its argument is true."""
+    return Operation(lambda _: Emitted(NONE, lambda code, flag: code.doubt_if(flag.ir, reason)))
 
 
 def converting(operation: Operation, *to: Type) -> Emitted:

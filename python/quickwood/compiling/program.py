@@ -59,9 +59,9 @@ class _Function(Operation):
 
 
 class Program:
-    def __init__(self, *, wide: bool) -> None:
-        """Where `wide`, products, powers and left shifts have 128 bits."""
-        self.wide = wide
+    def __init__(self, *, wide: bool, has_arrays: bool) -> None:
+        """Where `wide`, products, powers and left shifts have 128 bits. States may have arrays."""
+        self.wide, self.has_arrays = wide, has_arrays
         self.memory: list[Any] = []  # that the compiled code refers to by its address
         self._tables: dict[int, Operation] = {}
         self._loads: list[Callable[[Code], None]] = []

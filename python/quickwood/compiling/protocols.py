@@ -8,7 +8,6 @@ from numba.core.registry import cpu_target
 
 from quickwood.compiling import arrays, containers, indexing, sequences
 from quickwood.compiling.arithmetic import arithmetic, bit_count, bit_length, index
-from quickwood.compiling.arrays import plain
 from quickwood.compiling.kinds import (
     ATOM,
     INT,
@@ -25,6 +24,7 @@ from quickwood.compiling.kinds import (
     names_of,
     record,
 )
+from quickwood.compiling.library import stock
 from quickwood.compiling.operations import (
     Code,
     Emitted,
@@ -45,7 +45,6 @@ _SET_OPERATORS = {
     "and_": containers.intersection,
     "sub": containers.difference,
 }
-_REDUCTIONS = ("all", "any", "max", "min", "count_nonzero")
 
 
 @functools.cache
@@ -66,7 +65,7 @@ def binary(name: str, *, wide: bool = False, masked: bool = False) -> Operation:
             return lambda times, items: sequences.repeated(items, times)
         return sequences.repeated if name == "mul" and is_scalar(right) else None
 
-    return Operation(choose)
+    return Operation(choose).stands_for(*(f"__{side}{name.rstrip('_')}__" for side in ("", "r")))
 
 
 @functools.cache
@@ -90,9 +89,10 @@ def in_place(name: str, *, wide: bool = False) -> Operation:
     def choose(of: Type, _: Type) -> Any:
         if kind_of(of) is list:
             return extended if name == "add" else on_items
-        return on_array if is_array(of) else on_items if kind_of(of) is set else operate
+        changes = isinstance(of, Seq) and of.kind is set
+        return on_array if is_array(of) else on_items if changes else operate
 
-    return Operation(choose)
+    return Operation(choose).stands_for(f"__i{name.rstrip('_')}__")
 
 
 @literal
@@ -116,6 +116,9 @@ def get(of: Type, at: Type) -> Any:
     return sequences.sliced if isinstance(at, types.SliceType) else sequences.item_at
 
 
+get.stands_for("__getitem__")
+
+
 def _field(position: int, of: Type) -> Emitted:
     return Emitted(of[position], lambda code, value, *_: code.items(value)[position].ir)
 
@@ -134,7 +137,7 @@ def get_known(at: Any) -> Operation:
         to = record(tuple(of)[slice(*at)])
         return Emitted(to, lambda code, value, _: code.tuple(to, code.items(value)[slice(*at)]))
 
-    return Operation(choose)
+    return Operation(choose).stands_for("__getitem__")
 
 
 @Operation
@@ -154,8 +157,11 @@ def delete(of: Type, at: Type) -> Any:
 
 
 @functools.cache
-def replaced(*names: str) -> Operation:
-    """A record with new values in these fields. Any other dict is changed in place."""
+def replaced(*names: str, special: str = "__post_init__") -> Operation:
+    """A record with new values in these fields. Any other dict is changed in place.
+
+    `special` is the method that Python would call on the way.
+    """
     key = sequences.atom(names[0] if names else None)
 
     def entered(mapping: Any, value: Any) -> Any:
@@ -177,7 +183,7 @@ def replaced(*names: str) -> Operation:
         to = record(merged(of, given), class_of(of))
         return Emitted(to, lambda code, old, *new: code.tuple(to, merged(code.items(old), new)))
 
-    return literal(choose)
+    return literal(choose).stands_for(special)
 
 
 @functools.cache
@@ -196,27 +202,6 @@ def attribute(name: str) -> Operation:
         return Emitted(result, emit)
 
     return Operation(choose)
-
-
-@functools.cache
-def stock(function: Any, count: int, keywords: tuple[str, ...]) -> Operation:
-    """Numba's form of a function of NumPy or math, or of the array method of this name.
-
-    The last of the `count` arguments are passed by `keywords`.
-    """
-    name = getattr(function, "__name__", function)
-    if name in _REDUCTIONS and count == 2 and keywords in ((), ("axis",)):
-        return arrays.along(name)
-    names = [f"a{position}" for position in range(count)]
-    passed = [f"plain({each})" for each in names]
-    for position, keyword in enumerate(keywords, count - len(keywords)):
-        passed[position] = f"{keyword}={passed[position]}"
-    if name == "reshape":
-        passed[0] = f"contiguous({passed[0]})"
-    callee = f"{passed.pop(0)}.{name}" if isinstance(function, str) else "function"
-    scope = {"function": function, "plain": plain, "contiguous": arrays.contiguous}
-    scope["__name__"] = __name__
-    return routine(eval(f"lambda {', '.join(names)}: {callee}({', '.join(passed)})", scope))
 
 
 @Operation
@@ -244,6 +229,10 @@ def shallow_copy(of: Type) -> Any:
     if isinstance(of, Seq):
         return sequences.shallow_copy
     return arrays.copy if is_array(of) else cast_to(of)
+
+
+deep_copy.stands_for("__deepcopy__")
+shallow_copy.stands_for("__copy__")
 
 
 @Operation

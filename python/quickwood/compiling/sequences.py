@@ -1,4 +1,4 @@
-"""Tuples, lists, sets and dicts. A set or a dict is searched from end to end, in order of entry."""
+"""Tuples, lists, sets and dicts. A set or a dict keeps its items in order of entry."""
 
 import functools
 from collections.abc import Hashable
@@ -9,6 +9,7 @@ from numba.core import cgutils
 
 from quickwood.compiling import arithmetic
 from quickwood.compiling.arithmetic import index
+from quickwood.compiling.conversions import retyped
 from quickwood.compiling.kinds import (
     ATOM,
     ATOMS,
@@ -160,6 +161,8 @@ def is_none(of: Type) -> Any:
     return Emitted(BOOL, lambda *_: cgutils.bool_t(of == NONE))
 
 
+length.stands_for("__len__")
+truth.stands_for("__bool__", "__len__")
 present = Operation(cast_to)
 _code = Operation(lambda _: Emitted(INT, lambda _, value: value.ir))
 _unequal = arithmetic.comparison("ne")
@@ -177,6 +180,9 @@ def iterable(of: Type) -> Any:
     if is_tuple(of) and not isinstance(of, types.UniTuple):
         return cast_to(record([item] * len(of)) if len(of) else Seq(item))
     return cast_to(of)
+
+
+iterable.stands_for("__iter__", "__getitem__")
 
 
 @Operation
@@ -233,7 +239,7 @@ def _holding(of: Type, item: Type) -> Type:
 @Operation
 def append(of: Type, item: Type) -> Any:
     admit(of, item)
-    return Emitted(NONE, lambda code, items, value: Cells.of(code, items).append(value))
+    return Emitted(NONE, lambda code, items, value: Cells.of(code, items).changing().append(value))
 
 
 @literal
@@ -242,7 +248,7 @@ def grown(of: Type, item: Type) -> Any:
     to = _holding(of, item)
 
     def emit(code: Code, items: Value, value: Value) -> Any:
-        items = code.cast(items, to)
+        items = retyped(code, items, to, 1)
         Cells.of(code, items).append(value)
         return items.ir
 
@@ -289,12 +295,19 @@ def _position(code: Code, given: Value, count: Any) -> Any:
     return number
 
 
+def _in_range(numbers: Any, given: Any) -> Any:
+    at, count = index(given), len(numbers)
+    if not -count <= at < count:
+        raise IndexError
+    return numbers.start + at % count * numbers.step
+
+
 @Operation
 def item_at(of: Type, at: Type) -> Any:
     if not is_integral(at):
         raise refusal(f"an index must be an integer, not {described(at)}")
     if isinstance(of, types.RangeType):
-        return lambda items, at: item_at(collect(items), at)
+        return _in_range
     item = common_item(of)
 
     def emit(code: Code, items: Value, given: Value) -> Any:
@@ -314,7 +327,7 @@ def put_at(of: Type, at: Type, item: Type) -> Any:
     admit(of, item)
 
     def emit(code: Code, items: Value, given: Value, value: Value) -> None:
-        cells = Cells.of(code, items)
+        cells = Cells.of(code, items).changing()
         cells[_position(code, given, cells.length)] = value
 
     return Emitted(NONE, emit) if is_integral(at) else None
@@ -325,7 +338,8 @@ def truncate(of: Type, _: Type) -> Any:
     admit(of, NEVER)
 
     def emit(code: Code, items: Value, count: Value) -> None:
-        Cells.of(code, items).length = code.cast(count, INT).ir
+        cells = Cells.of(code, items).changing()
+        cells.length, cells.note = code.cast(count, INT).ir, WORD(0)
 
     return Emitted(NONE, emit)
 
@@ -338,13 +352,25 @@ def like(of: Type, _: Type) -> Any:
     return lambda _, made: _as_tuple(made)
 
 
+@Operation
+def _strided(of: Type, *_: Type) -> Any:
+    """A list of some items, whose positions are not checked."""
+    item = stored(common_item(of))
+
+    def emit(code: Code, items: Value, start: Value, step: Value, count: Value) -> Any:
+        source = items if isinstance(of, Seq) else code.call(collect, items)
+        cells, builder = Cells.of(code, source), code.builder
+        return Cells.build(
+            code, item, count.ir, lambda at: cells[builder.add(start.ir, builder.mul(at, step.ir))]
+        )
+
+    return Emitted(Seq(item), emit)
+
+
 @routine
 def sliced(items: Any, part: Any) -> Any:
-    made = nothing()
     start, stop, step = part.indices(length(items))
-    for at in range(start, stop, step):
-        made = grown(made, item_at(items, at))
-    return like(items, made)
+    return like(items, _strided(items, start, step, len(range(start, stop, step))))
 
 
 @Operation

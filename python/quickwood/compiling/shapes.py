@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 from numba import from_dtype
 
-from quickwood.compiling.kinds import ATOM, BOOL, FLOAT, INT, WIDE, is_scalar, join
+from quickwood.compiling.kinds import (
+    ATOM,
+    BOOL,
+    FLOAT,
+    INT,
+    WIDE,
+    Narrow,
+    is_scalar,
+    is_small,
+    join,
+)
 from quickwood.compiling.layouts import Array, Layout, Maybe, Record, Scalar, Sequence, is_atom
 
 _SHORT = 4  # a tuple up to this long is a record, whatever it holds
@@ -38,9 +48,11 @@ class Shapes:
     wide: bool = False  # an integer that is large in the examples may pass 64 bits
     has_wide: bool = False
     has_order: bool = False  # equal values may differ in their bytes
+    has_arrays: bool = False
+    has_mixed: bool = False  # a number is one of NumPy's small integers only at times
 
     def of(self, values: list[Any], name: str) -> Layout:
-        examples = list({type(value): value for value in values}.values())
+        examples = list(dict(zip(map(type, values), values, strict=True)).values())
         if all(is_number(each) or is_atom(each) for each in examples):
             return self._scalar(values, examples, name)
         if any(each is None for each in examples):
@@ -66,8 +78,9 @@ class Shapes:
     def _scalar(self, values: list[Any], examples: list[Any], name: str) -> Layout:
         kinds = {type(each) for each in examples if not is_atom(each)}
         only = next(iter(kinds)) if len(kinds) == 1 else None
-        numbers = [value for value in values if type(value) in kinds]
-        atoms = len(numbers) < len(values)
+        distinct = set(values)
+        numbers = [value for value in distinct if not is_atom(value)]
+        atoms = len(numbers) < len(distinct)
         if any(issubclass(kind, float | np.floating) for kind in kinds):
             if any(each is not None and is_atom(each) for each in examples):
                 raise ShapeError(f"{name} holds both floats and strings: keep them apart")
@@ -77,7 +90,7 @@ class Shapes:
         truths = bool(kinds) and kinds <= {bool, np.bool_}
         restore = only or (bool if truths else int)
         if atoms or truths:
-            return Scalar(ATOM if atoms else BOOL, restore)
+            return Scalar(ATOM if atoms else BOOL, restore, filter(is_atom, distinct))
         if np.uint64 in kinds or (only and issubclass(only, np.unsignedinteger)):
             return Scalar(from_dtype(only or np.uint64), only or np.uint64)
         largest = max(map(abs, map(int, numbers)), default=0)
@@ -85,9 +98,13 @@ class Shapes:
             raise ShapeError(f"{name} passes 128 bits: split it, or keep it in an array")
         wide = largest >= 2 ** (31 if self.wide and not self.table else 63)
         self.has_wide |= wide
-        return Scalar(WIDE if wide else INT, restore)
+        dtypes = [from_dtype(kind) for kind in kinds if issubclass(kind, np.integer)]
+        small = list(filter(is_small, dtypes))
+        self.has_mixed |= bool(small) and not only
+        return Scalar(WIDE if wide else Narrow(small) if small else INT, restore)
 
     def _array(self, values: list[Any], name: str) -> Layout:
+        self.has_arrays = True
         shapes = sorted({value.shape for value in values})
         dtype = np.result_type(*{value.dtype for value in values})
         if len(shapes) > 1:
@@ -100,6 +117,8 @@ class Shapes:
 
     def _sequence(self, values: list[Any], kind: type, name: str) -> Layout:
         self.has_order |= kind in (set, frozenset, dict)
+        if any(getattr(value, "maxlen", None) is not None for value in values):
+            raise ShapeError(f"{name} is a deque with a maxlen: keep a tuple, and slice it")
         fields = []
         if kind in (tuple, list) and len(set(map(len, values))) == 1 and len(values[0]) <= _LONG:
             columns = enumerate(zip(*values, strict=True))
@@ -112,7 +131,7 @@ class Shapes:
 
 
 def _is_record(fields: list[Layout], kind: type) -> bool:
-    found = {field.type for field in fields}
+    found = {INT if isinstance(field.type, Narrow) else field.type for field in fields}
     if functools.reduce(join, found) is None:
         return True
     mixed = len(found) > 1 and all(map(is_scalar, found)) and found != {INT, ATOM}

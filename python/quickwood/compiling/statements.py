@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,15 @@ from quickwood.compiling import guards, protocols, sequences
 from quickwood.compiling.calls import Calls, Closure
 from quickwood.compiling.expressions import OPERATORS
 from quickwood.compiling.kinds import Guess
+from quickwood.compiling.shapes import field_names
+from quickwood.compiling.sharing import Sharing, name_called, names_in
 from quickwood.compiling.syntax import (
+    COMPREHENSIONS,
     UnsupportedError,
     as_definition,
+    assigned_in,
     define,
+    definition_of,
     known,
     load,
     locals_of,
@@ -21,8 +27,8 @@ from quickwood.compiling.syntax import (
     placed,
     pointing,
     store,
-    unshared_in,
 )
+from quickwood.compiling.vocabulary import REWRITES
 from quickwood.errors import CompileError
 
 if TYPE_CHECKING:
@@ -30,6 +36,7 @@ if TYPE_CHECKING:
 
 Block = list[ast.stmt]
 _YIELDED = "_qw_yielded"
+_ITERATORS = ("enumerate", "filter", "iter", "map", "reversed", "zip")
 _ADVICE = {
     ast.Global: sequences.CHANGES_GAME,
     ast.Import: "move this import to the top of the file",
@@ -59,28 +66,45 @@ class Rewriter(Calls):
     ) -> None:
         super().__init__(program, function, dict(bound))
         self._definition, self._parameters = definition, parameters
+        self._sharing = Sharing(definition, self._callees)
+        names = {node.id for node in own_nodes(definition) if isinstance(node, ast.Name)}
         for node in own_nodes(definition):
             match node:
                 case ast.FunctionDef(name):
                     self._bind(name, node)
                 case ast.Assign([ast.Name(name)], ast.Lambda() as made):
                     self._bind(name, as_definition(made))
+            for inner in ast.walk(node) if isinstance(node, COMPREHENSIONS) else ():
+                if isinstance(inner, ast.NamedExpr) and inner.target.id in names:
+                    self._refuse(inner, "`:=` cannot set a variable outside this: write a loop")
         self.own = locals_of(definition) - self.known.keys()
         self.variables = self.own | set(parameters)
-        self._unshared = unshared_in(definition)
         self._yields = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in own_nodes(definition))
         self._guesses: dict[str, Guess] = collections.defaultdict(Guess)
         # The variables that have a value here, whatever the path; None where no path leads.
         self._assigned: set[str] | None = set(parameters)
         self._doubted: set[str] = set()  # those that are read where they may have none
 
+    def _refuse(self, node: ast.expr | ast.stmt, advice: str) -> None:
+        raise CompileError(pointing(self.function.__code__.co_filename, node.lineno, advice))
+
     def _bind(self, name: str, definition: ast.FunctionDef) -> None:
-        if name in self.known or definition.decorator_list:
-            advice = f"define {name}() once, and without decorators"
-            raise CompileError(
-                pointing(self.function.__code__.co_filename, definition.lineno, advice)
-            )
+        if name in self.known or self._sharing.is_rebound(name) or definition.decorator_list:
+            self._refuse(definition, f"define {name}() once, and without decorators")
         self.known[name] = Closure(definition, self)
+
+    def _callees(self, node: ast.Call) -> list[ast.FunctionDef]:
+        """By its name alone, since the type of a method's owner is not known yet."""
+        name, scope = name_called(node), self.function.__globals__
+        records = [each for each in scope.values() if isinstance(each, type) and field_names(each)]
+        found = [self.known.get(name, scope.get(name))]
+        found += [inspect.getattr_static(of, name, None) for of in [*self.known.values(), *records]]
+        found = [getattr(each, "__func__", each) for each in found if name != "_replace"]
+        return [
+            each.definition if isinstance(each, Closure) else definition_of(each)
+            for each in found
+            if isinstance(each, Closure | FunctionType) and each not in REWRITES
+        ]
 
     def rewritten(self) -> Callable[..., Any]:
         """Its first argument is the depth of the call."""
@@ -101,7 +125,8 @@ class Rewriter(Calls):
 
     def variable(self, name: str) -> ast.expr:
         if self._assigned is None or name in self._assigned:
-            return load(name)
+            merged = self._sharing.is_rebound(name) and self._sharing.is_private(name, self.line)
+            return self.do(guards.private, load(name)) if merged else load(name)
         self._doubted.add(name)
         return self.do(guards.assigned, load(name), load(_flag(name)))
 
@@ -187,9 +212,29 @@ class Rewriter(Calls):
         items, name = self.items(node.iter), self.temporary()
         if isinstance(items, ast.Constant) and not any(True for _ in items.value):  # type: ignore[union-attr]
             return self._block(node.orelse)
+        before, check = self._watching(node, items)
         over = self.do(sequences.iterable, items)
-        blocks = self._loop(node, lambda: self._assign(node.target, load(name)))
-        return [ast.For(store(name), over, *blocks)]
+        body, orelse = self._loop(node, lambda: self._assign(node.target, load(name)))
+        return [*before, ast.For(store(name), over, check + body, check + orelse)]
+
+    def _watching(self, node: ast.For, items: ast.expr) -> tuple[Block, Block]:
+        """What goes before a loop and before each turn, if it may change a generator's source."""
+        sources = [items, *getattr(items, "args", ())]  # of enumerate and zip
+        generators: list[Any] = list(filter(self.is_generator, sources))
+        if not generators:
+            return [], []
+        captured = {name for made in generators for name in self.generators[made.func.id]}
+        inside = [each for statement in node.body for each in ast.walk(statement)]
+        changed = self._sharing.changed_by(inside) & (names_in(node.iter) | captured)
+        changed |= captured & assigned_in(node)
+        if not (watched := sorted(changed & self.variables & (self._assigned or set()))):
+            return [], []
+        # An argument is bound at the call, but a generator sees a new value of what it captures.
+        held = {name: name if name in captured else self.temporary() for name in watched}
+        before = [_set(holder, load(name)) for name, holder in held.items() if holder != name]
+        now, then = self.do(sequences.make_tuple, *map(load, held.values())), self.temporary()
+        check = self.do(guards.overtaken, self.do(guards.differs, now, load(then)))
+        return [*before, _set(then, self.do(protocols.deep_copy, now))], [ast.Expr(check)]
 
     def _do_while(self, node: ast.While) -> Block:
         test, turns = self.test(node.test), self.temporary()
@@ -199,14 +244,19 @@ class Rewriter(Calls):
     def _do_assign(self, node: ast.Assign) -> Block:
         if isinstance(node.value, ast.Lambda) and isinstance(node.targets[0], ast.Name):
             return []
-        name = self.temporary()
-        made = [_set(name, self.value(node.value))]
+        name, value = self.temporary(), self.value(node.value)
+        made = [_set(name, value)]
+        called = isinstance(node.value, ast.Call) and name_called(node.value)
+        lazy = called in _ITERATORS or self.is_generator(value)
         for target in node.targets:
+            kept = lazy and isinstance(target, ast.Name)
+            if kept and not self._sharing.is_used_at_once(ast.unparse(target), node.value):
+                made.append(ast.Expr(self.do(guards.kept_iterator, known(True))))
             made += self._assign(target, load(name))
         return made
 
     def _do_annassign(self, node: ast.AnnAssign) -> Block:
-        return self._assign(node.target, self.value(node.value)) if node.value else []
+        return self._do_assign(ast.Assign([node.target], node.value)) if node.value else []
 
     def _do_augassign(self, node: ast.AugAssign) -> Block:
         if type(node.op) not in OPERATORS:
@@ -239,8 +289,8 @@ class Rewriter(Calls):
     def _assign(self, target: ast.expr, value: ast.expr) -> Block:
         match target:
             case ast.Name(name):
-                if name in self._unshared:
-                    widen = guards.widened(self._guesses[name])
+                if name in self._sharing.made:
+                    widen = guards.widened(self._guesses[name], self._sharing.is_fresh(name))
                     value = self.do(self.program.tentative(widen), value)
                 if self._assigned is not None:
                     self._assigned.add(name)
@@ -249,8 +299,11 @@ class Rewriter(Calls):
                 return self._unpack(parts, value)
             case ast.Subscript(ast.Name(name), ast.Constant(str(key))) | ast.Attribute(
                 ast.Name(name), key
-            ) if name in self._unshared:
-                return [_set(name, self.do(protocols.replaced(key), self.variable(name), value))]
+            ) if name in self._sharing.made:
+                private = self._sharing.is_private(name, self.line)
+                special = "__setattr__" if isinstance(target, ast.Attribute) else "__setitem__"
+                owner = self.variable(name) if private else self.do(guards.by_value, load(name))
+                return [_set(name, self.do(protocols.replaced(key, special=special), owner, value))]
             case ast.Subscript(owner, at):
                 value = value if isinstance(at, ast.Slice) else self._noted(owner, value)
                 return [ast.Expr(self.do(protocols.put, self.visit(owner), self.visit(at), value))]
@@ -282,7 +335,7 @@ class Rewriter(Calls):
         depth = 1
         while isinstance(owner, ast.Subscript):
             owner, depth = owner.value, depth + 1
-        if not (isinstance(owner, ast.Name) and owner.id in self._unshared):
+        if not (isinstance(owner, ast.Name) and owner.id in self._sharing.made):
             return item
         return self.do(guards.noting(self._guesses[owner.id], depth), item)
 

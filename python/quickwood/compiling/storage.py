@@ -11,8 +11,11 @@ from numba.np.arrayobj import populate_array
 from quickwood.compiling.kinds import POINTER, WORD, Cursor, Never, Seq, Type
 from quickwood.compiling.operations import Code, Value
 
-_HEADER = ir.LiteralStructType([WORD, WORD, POINTER])
-_LENGTH, _CAPACITY, _ITEMS = range(3)
+_HEADER = ir.LiteralStructType([WORD, WORD, POINTER, WORD])
+_LENGTH, _CAPACITY, _ITEMS, _NOTE = range(4)
+# The note of a list that was copied only to change its type, and of the copy. In Python they are
+# one list. For other notes, see `hashing`.
+SPLIT = WORD(-1)
 _MOST_ITEMS = 2**32
 
 
@@ -30,9 +33,9 @@ class Cells:
 
     @staticmethod
     def make(code: Code, item: Type, length: Any) -> "Cells":
-        cells = Cells(code, item, code.allocate(WORD(24)))
+        cells = Cells(code, item, code.allocate(WORD(32)))
         cells._reserve(length)
-        cells.length = length
+        cells.length, cells.note = length, WORD(0)
         return cells
 
     @staticmethod
@@ -56,6 +59,25 @@ class Cells:
     @length.setter
     def length(self, length: Any) -> None:
         self._builder.store(length, self._field(_LENGTH))
+
+    @property
+    def note(self) -> Any:
+        return self._builder.load(self._field(_NOTE))
+
+    @note.setter
+    def note(self, note: Any) -> None:
+        self._builder.store(note, self._field(_NOTE))
+
+    def changing(self) -> "Cells":
+        split = self._builder.icmp_signed("==", self.note, SPLIT)
+        self._code.doubt_if(split, "this list is shared with one whose items have another type")
+        return self
+
+    def drop_first(self) -> None:
+        second = self._builder.bitcast(self._address(WORD(1)), POINTER)
+        self._builder.store(second, self._field(_ITEMS))
+        for field in map(self._field, (_LENGTH, _CAPACITY)):
+            self._builder.store(self._builder.sub(self._builder.load(field), WORD(1)), field)
 
     def __getitem__(self, index: Any) -> Value:
         return Value(self._item, self._builder.load(self._address(index)))

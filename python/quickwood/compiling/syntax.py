@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import inspect
 import linecache
 import sys
@@ -74,6 +75,7 @@ def _lines_of(code: CodeType) -> tuple[list[str], int]:
     return inspect.getsourcelines(code)
 
 
+@functools.lru_cache(maxsize=64)
 def definition_of(function: FunctionType) -> ast.FunctionDef:
     code = function.__code__
     try:
@@ -94,7 +96,30 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
             f"the source of {function.__qualname__}() cannot be found in {code.co_filename}: "
             "define it with `def`, in a file or a notebook"
         )
+    nodes = list(ast.walk(found[0]))
+    variables = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    for block in (getattr(node, field, None) for node in nodes for field in ("body", "orelse")):
+        if isinstance(block, list):
+            block[:] = [made for each in block for made in _hoisted(each, variables)]
     return found[0]
+
+
+def _hoisted(statement: ast.stmt, variables: set[str]) -> Iterator[ast.stmt]:
+    """Gives the defaults of a nested function variables, so that each is worked out once."""
+    inner = statement.value if isinstance(statement, ast.Assign) else statement
+    if isinstance(inner, ast.FunctionDef | ast.Lambda):
+        lists: list[Any] = [inner.args.defaults, inner.args.kw_defaults]
+        for defaults in lists:
+            for at, default in enumerate(defaults):
+                if default and any(
+                    isinstance(each, (ast.Call, ast.List, ast.Set, ast.Dict, *COMPREHENSIONS))
+                    or getattr(each, "id", None) in variables
+                    for each in ast.walk(default)
+                ):
+                    name = f"_qw_default_{default.lineno}_{default.col_offset}"
+                    defaults[at] = placed(load(name), default)
+                    yield placed(ast.Assign([store(name)], default), default)
+    yield statement
 
 
 def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
@@ -131,27 +156,3 @@ def free_in(scope: ast.AST) -> set[str]:
     if isinstance(scope, COMPREHENSIONS):  # whose first iterable is read outside it
         names |= free_in(ast.Expression(scope.generators[0].iter))
     return names
-
-
-def unshared_in(function: ast.FunctionDef) -> set[str]:
-    """The variables that only ever get newly made values, which no other name then refers to."""
-    fresh: set[ast.expr] = set()
-    for node in own_nodes(function):
-        if isinstance(node, ast.AugAssign):
-            fresh.add(node.target)
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and _is_new(node.value):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            fresh.update(targets if len(targets) == 1 else ())
-    shared = {
-        node.arg if isinstance(node, ast.arg) else node.id
-        for node in own_nodes(function)
-        if isinstance(node, ast.arg)
-        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node not in fresh)
-    }
-    return assigned_in(function) - shared
-
-
-def _is_new(node: ast.expr | None) -> bool:
-    if isinstance(node, ast.Subscript):
-        return isinstance(node.slice, ast.Slice)
-    return isinstance(node, (ast.List, ast.Dict, ast.Set, ast.BinOp, ast.Call, *COMPREHENSIONS))

@@ -13,7 +13,7 @@ import numpy as np
 from quickwood.errors import CompileError
 from quickwood.game import terms_of
 from quickwood.playouts import is_live, random_game
-from quickwood.states import States
+from quickwood.states import content_key
 
 _MOST_STATES = 2500
 _SECONDS = 0.5  # after which no new game starts
@@ -34,7 +34,7 @@ class Trial:
     """Stands in for a game, and records each question that it is asked."""
 
     def __init__(self, game: Any) -> None:
-        self._game, self._content = game, States(None).key
+        self._game = game
         self._steps: dict[tuple[str, int, tuple[int, ...]], Step] = {}
         self._contents: dict[int, Any] = {}
         self.initial = game.initial_state()
@@ -61,7 +61,7 @@ class Trial:
 
     def initial_state(self) -> Any:
         state = self._game.initial_state()
-        if self._content(state) != self._content(self.initial):
+        if content_key(state) != content_key(self.initial):
             raise CompileError(
                 "initial_state() gave two different states: make a random start a chance state"
             )
@@ -76,7 +76,7 @@ class Trial:
 
     def _seen(self, state: Any) -> Any:
         self.states.append(state)
-        self._contents.setdefault(id(state), self._content(state))
+        self._contents.setdefault(id(state), content_key(state))
         self.returns(state)
         return state
 
@@ -89,9 +89,8 @@ class Trial:
                 result = copy.deepcopy(result) if method == "observation" else result
             self._steps[key] = Step(method, state, action, result)
             # Once for a state, and after each method in the first few, which names the culprit.
-            if (action or len(self.states) < 100) and self._content(state) != self._contents[
-                id(state)
-            ]:
+            checked = action or len(self.states) < 100
+            if checked and content_key(state) != self._contents[id(state)]:
                 raise CompileError(
                     f"{method}() changed the state that it was given: change a copy of it"
                 )

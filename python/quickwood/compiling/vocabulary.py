@@ -9,12 +9,13 @@ import copy
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from quickwood.compiling import arithmetic, arrays, containers, protocols, sequences
+from quickwood.compiling import arithmetic, arrays, containers, library, protocols, sequences
 from quickwood.compiling.operations import Operation, cast_to, routine
 from quickwood.compiling.sequences import collect
 from quickwood.compiling.syntax import UnsupportedError, call, define, known, load, store
@@ -178,7 +179,7 @@ def _joining(function: Any) -> Callable[..., Node]:
         parts = _as_tuple(parts)
         if isinstance(parts, ast.Tuple):
             parts = ast.Tuple([call(arrays.as_array, part) for part in parts.elts])
-        operation = protocols.stock(function, 1 + len(more) + len(options), tuple(options))
+        operation = library.stock(function, 1 + len(more) + len(options), tuple(options))
         return call(operation, parts, *more, *options.values())
 
     return rewrite
@@ -198,6 +199,9 @@ _SAME = {
     int: arithmetic.integer,
     iter: collect,
     len: sequences.length,
+    math.ceil: arithmetic.whole(np.ceil),
+    math.floor: arithmetic.whole(np.floor),
+    math.trunc: arithmetic.integer,
     np.copy: arrays.copy,
     np.dtype: Operation(cast_to),
     range: protocols.make_range,
@@ -223,7 +227,7 @@ REWRITES: dict[Any, Callable[..., Node]] = {
     filter: lambda test, items: _each(
         load(_ITEM), items, load(_ITEM) if _is_none(test) else _applied(test)
     ),
-    frozenset: _making(containers.make_set, ast.Set([])),
+    frozenset: lambda *items: call(containers.frozen, call(set, *items)),
     itertools.product: _product,
     list: _making(collect, _NO_ITEMS),
     map: lambda function, items: _each(_applied(function), items),
