@@ -71,26 +71,6 @@ struct Outcome {
   double probability;
 };
 
-// Without this, the compiler looks a thread_local's address up again at each use.
-template <class T>
-T* opaque(T* address) {
-  T* volatile hidden = address;
-  return hidden;
-}
-
-// A packed state, and the memory in which compiled methods answer questions about it.
-struct Place {
-  // It ends the life of this thread's earlier results.
-  static Place fresh(std::string_view state) {
-    Scratch& scratch = *opaque(&Scratch::local());
-    scratch.reset();
-    return {state, scratch};
-  }
-
-  std::string_view state;
-  Scratch& scratch;
-};
-
 // Shows a state of the plain game to the search's checks, which throw what they find.
 std::shared_ptr<OwnedState> describe(const BoundGame& plain, py::handle state,
                                      std::span<const Action> moves) {
@@ -106,12 +86,14 @@ class CompiledRules {
  public:
   struct State {
     bool operator==(const State& other) const {
-      if (bytes == other.bytes || !keys) return bytes == other.bytes;
+      if (const bool same = bytes.view() == other.bytes.view(); same || !keys) return same;
       const py::gil_scoped_acquire gil;
-      return keys(py::bytes(bytes)).equal(keys(py::bytes(other.bytes)));
+      return keys(py::bytes(bytes.view())).equal(keys(py::bytes(other.bytes.view())));
     }
 
-    std::string bytes;
+    Place place() const { return Place::fresh(bytes.view()); }
+
+    Packed bytes;
     py::handle keys;  // null where equal states have equal bytes
   };
 
@@ -140,50 +122,48 @@ class CompiledRules {
   const GameInfo& info() const { return info_; }
   State initial_state() const { return initial_; }
   State pack(py::handle state) const {
-    return {bridge_.attr("pack")(state).cast<std::string>(), keys_};
+    return {Packed(bridge_.attr("pack")(state).cast<std::string>()), keys_};
   }
   py::object unpack(const State& state) const {
-    return bridge_.attr("unpack")(py::bytes(state.bytes));
+    return bridge_.attr("unpack")(py::bytes(state.bytes.view()));
   }
   std::size_t state_bytes(const State& state, const State& /*parent*/) const {
     constexpr std::size_t kAllocatorBytes = 32;  // for two allocations
-    return state.bytes.capacity() + kAllocatorBytes;
+    return state.bytes.heap_bytes() + kAllocatorBytes;
   }
 
   bool is_terminal(const State& state) const {
-    return call(Method::is_terminal, Place::fresh(state.bytes)).next<bool>();
+    return call(Method::is_terminal, state.place()).next<bool>();
   }
 
-  int current_player(const State& state) const { return player(Place::fresh(state.bytes)); }
+  int current_player(const State& state) const { return player(state.place()); }
 
   void play(State& state, Action action) const {
-    state.bytes.assign(call(Method::next_state, Place::fresh(state.bytes), action).rest());
+    state.bytes.assign(call(Method::next_state, state.place(), action).rest());
   }
 
   void legal_actions(const State& state, std::vector<Action>& actions) const {
-    const auto listed = legal(Place::fresh(state.bytes));
+    const auto listed = legal(state.place());
     actions.assign(listed.begin(), listed.end());
   }
 
   void chance_outcomes(const State& state, std::vector<Action>& outcomes,
                        std::vector<double>& probabilities) const {
-    for (Reader listed = chances(Place::fresh(state.bytes)); !listed.rest().empty();) {
+    for (Reader listed = chances(state.place()); !listed.rest().empty();) {
       const auto [number, probability] = listed.next<Outcome>();
       outcomes.push_back(static_cast<Action>(number));
       probabilities.push_back(probability);
     }
   }
 
-  void returns(const State& state, std::span<double> totals) const {
-    score(Place::fresh(state.bytes), totals);
-  }
+  void returns(const State& state, std::span<double> totals) const { score(state.place(), totals); }
 
   // Draws as GameOf::rollout does, but reads each result where the compiled method left it.
   void random_returns(const State& state, Random& random, std::span<double> totals) const {
     thread_local std::pair<std::vector<Action>, std::string> kept;
     auto& [played, saved] = *opaque(&kept);
     played.clear();
-    Place place = Place::fresh(state.bytes);
+    Place place = state.place();
     try {
       for (std::uint32_t moves = 0, chance_run = 0;;) {
         const bool chance = player(place) == kChance;
@@ -212,7 +192,7 @@ class CompiledRules {
 
   void observe(const State& state, std::span<std::byte* const> fields) const {
     if (fields.empty()) return;
-    Reader result = call(Method::observation, Place::fresh(state.bytes));
+    Reader result = call(Method::observation, state.place());
     for (std::size_t i = 0; i < fields.size(); ++i) {
       result.read(fields[i], info_.observation[i].bytes);
     }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -79,6 +82,51 @@ class Scratch {
 
   char* start_ = nullptr;
   std::size_t held_ = 0;
+};
+
+// Without this, the compiler looks a thread_local's address up again at each use.
+template <class T>
+T* opaque(T* address) {
+  T* volatile hidden = address;
+  return hidden;
+}
+
+// A packed state, and the memory in which compiled methods answer questions about it.
+struct Place {
+  // It ends the life of this thread's earlier results.
+  static Place fresh(std::string_view state) {
+    Scratch& scratch = *opaque(&Scratch::local());
+    scratch.reset();
+    return {state, scratch};
+  }
+
+  std::string_view state;
+  Scratch& scratch;
+};
+
+// A packed state that outlives scratch memory. A small one takes no allocation of its own.
+class Packed {
+ public:
+  Packed() = default;
+  explicit Packed(std::string_view bytes) { assign(bytes); }
+
+  void assign(std::string_view bytes) {
+    size_ = bytes.size();
+    if (size_ <= near_.size()) {
+      bytes.copy(near_.data(), size_);
+    } else {
+      far_.assign(bytes);
+    }
+  }
+  std::string_view view() const {
+    return {size_ <= near_.size() ? near_.data() : far_.data(), size_};
+  }
+  std::size_t heap_bytes() const { return far_.capacity(); }
+
+ private:
+  std::array<char, 128> near_{};
+  std::size_t size_ = 0;
+  std::string far_;
 };
 
 }  // namespace quickwood

@@ -308,7 +308,7 @@ class SlicedConnectThree:
         return (1 - state[1]) // 2
 
     def legal_actions(self, state):
-        return np.where(state[0][0] == 0)[0].tolist()
+        return np.flatnonzero(state[0][:1] == 0).tolist()
 
     def next_state(self, state, action):
         board = np.copy(state[0])

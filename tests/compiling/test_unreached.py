@@ -1,13 +1,17 @@
 """Python's rules hold in the cases that the random games never reach."""
 
+import enum
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from plain_games import Countdown
 
 import quickwood as qw
+from quickwood.compiling.shapes import Shapes
+from quickwood.errors import CompileError
 
 
 @dataclass
@@ -128,7 +132,7 @@ class Cases:
     num_players = 1
 
     def initial_state(self):
-        return 0, np.array([100, 7, 7], np.int8), -1.5
+        return 0, np.array([100, 7, 7], np.int8), -1.5, [1, 2, 3]
 
     def current_player(self, state):
         return 0
@@ -137,10 +141,17 @@ class Cases:
         return [0]
 
     def next_state(self, state, action):
-        case, cells, _ = state
+        case, cells, _, items = state
+        if case == 40:  # a move that is tried and taken back
+            alias = items
+            items[0] += 5
+            seen = alias[0]
+            items[0] -= 5
+            return -1, cells, float(seen), items
         if case < 20:
-            return -1, cells, float(numbers(case, cells))
-        return -1, cells, float(sharing(case, action) if case < 30 else generators(case, action))
+            return -1, cells, float(numbers(case, cells)), items
+        made = sharing(case, action) if case < 30 else generators(case, action)
+        return -1, cells, float(made), items
 
     def is_terminal(self, state):
         return state[0] < 0
@@ -159,7 +170,7 @@ def result(game, case):
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered")
-@pytest.mark.parametrize("case", [*range(1, 12), 13, *range(21, 29), *range(31, 36)])
+@pytest.mark.parametrize("case", [*range(1, 12), 13, *range(21, 29), *range(31, 36), 40])
 def test_the_result_is_pythons(compiled, case):
     assert result(compiled, case) == result(Cases(), case)
 
@@ -169,14 +180,36 @@ def test_an_error_of_math_is_pythons(compiled):
         result(compiled, 12)
 
 
-class Wrapping(Cases):
+class Doubling(Countdown):
+    def __init__(self, first):
+        self.first = first
+
+    def initial_state(self):
+        return self.first
+
     def next_state(self, state, action):
-        return -1, state[1], float(state[1][0] * 2)
+        return state * 2 + np.int8(0)
+
+    def returns(self, state):
+        return (1,)
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered")
 def test_a_game_that_often_needs_the_plain_class_is_exact_and_gets_a_warning():
     with pytest.warns(UserWarning, match=r"(?s)takes \d+% of the calls.*may wrap.*\* 2") as caught:
-        game = qw.compile(Wrapping())
+        game = qw.compile(Doubling(np.int8(1)))
     assert caught.pop(UserWarning).filename == __file__
-    assert result(game, 0) == result(Wrapping(), 0)
+    assert qw.search(game, [np.int8(3)])[0].proven is not None  # only by wrapping does it end
+
+
+@pytest.mark.filterwarnings("ignore:overflow encountered")
+def test_a_wrap_is_refused_where_a_state_hides_whether_its_number_is_numpys():
+    with pytest.raises(CompileError, match=r"may wrap. Pass an array's cells through int\(\)"):
+        qw.compile(Doubling(1))
+
+
+def test_a_member_of_an_enum_of_strings_comes_back_as_itself():
+    mark = enum.StrEnum("Mark", ["cross"]).cross
+    for value in "cross", mark:
+        layout = Shapes().of([value], "state")
+        assert layout.unpack(layout.pack(value)) is value

@@ -145,7 +145,7 @@ def _fill(of: Type, source: Type) -> Any:
 
 
 @Operation
-def _allocate(shape: Type, dtype: Type) -> Any:
+def allocate(shape: Type, dtype: Type) -> Any:
     if isinstance(shape, Seq):
         raise refusal("the length of a shape must be known: write it as a tuple")
     of = types.Array(dtype.dtype, len(shape) if is_tuple(shape) else 1, "C")
@@ -209,7 +209,7 @@ def make(of: Type, _: Type) -> Any:
     """np.array"""
 
     def from_items(items: Any, dtype: Any) -> Any:
-        array = _allocate(_shape_of(items), dtype_for(items, dtype))
+        array = allocate(_shape_of(items), dtype_for(items, dtype))
         _pour(array, items)
         return array
 
@@ -275,7 +275,7 @@ def _restrided(of: Type, *_: Type) -> Any:
 def diagonal(of: Type, _: Type) -> Any:
     def of_matrix(matrix: Any, given: Any) -> Any:
         part = matrix[max(0, -index(given)) :, max(0, index(given)) :]
-        made = _allocate(min(part.shape[0], part.shape[1]), matrix.dtype)
+        made = allocate(min(part.shape[0], part.shape[1]), matrix.dtype)
         for at in range(len(made)):
             made[at] = part[at, at]
         return made
@@ -288,7 +288,7 @@ trace = routine(lambda matrix, offset: diagonal(matrix, offset).sum())
 
 @routine
 def full(shape: Any, number: Any, dtype: Any) -> Any:
-    array = _allocate(shape, dtype_for(number, dtype))
+    array = allocate(shape, dtype_for(number, dtype))
     fill(array, number)
     return array
 

@@ -42,9 +42,9 @@ from quickwood.compiling.sequences import (
     length,
     pairs,
     present,
-    sliced,
     truth,
 )
+from quickwood.compiling.slicing import sliced
 
 _FALSE = Emitted(BOOL, lambda *_: cgutils.false_bit)
 

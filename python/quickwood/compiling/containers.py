@@ -17,7 +17,6 @@ from quickwood.compiling.operations import Emitted, Operation, cast_to, routine
 from quickwood.compiling.sequences import (
     append,
     collect,
-    concatenated,
     grown,
     item_at,
     iterable,
@@ -33,6 +32,7 @@ from quickwood.compiling.sequences import (
     truth,
     values,
 )
+from quickwood.compiling.slicing import concatenated
 from quickwood.compiling.storage import Cells
 
 _less = ordered("lt")

@@ -273,7 +273,7 @@ def _join_sequences(*pair: Type) -> Type:
     kinds = {kind_of(each) for each in pair}
     if item is None or (dict in kinds and len(kinds) > 1):
         return None
-    kind = next((each for each in (tuple, set, dict) if kinds == {each}), list)
+    kind: type = next((each for each in (tuple, set, dict) if kinds == {each}), list)
     if kind is set and any(each.kind is frozenset for each in pair):
         kind = frozenset
     return Seq(item, kind, table=all(getattr(each, "table", False) for each in pair))

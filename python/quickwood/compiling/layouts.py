@@ -268,7 +268,11 @@ class Sequence(Layout):
 
     def load(self, stream: Stream) -> Value:
         item, length = self._item, LENGTH.load(stream).ir
-        made = Cells.build(stream.code, item.type, length, lambda _: item.load(stream))
+        if isinstance(item, Scalar) and item.size == 8:  # which lies in memory as it does in bytes
+            start = stream.take(stream.code.builder.mul(length, WORD(8)))
+            made = Cells.borrowing(stream.code, item.type, length, start)
+        else:
+            made = Cells.build(stream.code, item.type, length, lambda _: item.load(stream))
         if self.type.table and kind_of(self.type) in (set, dict):
             stream.code.call(hashing.indexed, Value(self.type, made))
         return Value(self.type, made)

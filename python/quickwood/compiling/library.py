@@ -12,6 +12,7 @@ from quickwood.compiling.kinds import BOOL, INT, Type, is_array, is_float, is_sm
 from quickwood.compiling.operations import Code, Emitted, Operation, Value, doubt, refusal, routine
 
 _REDUCTIONS = ("all", "any", "max", "min", "count_nonzero")
+_POSITIONS = np.dtype(np.int64)
 _tie = doubt("NumPy's own sort decides the order of equal items")
 _infinite = doubt("the result is not finite")
 
@@ -26,6 +27,8 @@ def stock(function: Any, count: int, keywords: tuple[str, ...]) -> Operation:
         return Operation(_unordered)
     if name == "argsort" and count == 1:
         return _argsort
+    if function is np.flatnonzero:
+        return _flat_nonzero
     names = [f"a{position}" for position in range(count)]
     passed = [f"plain({each})" for each in names]
     for position, keyword in enumerate(keywords, count - len(keywords)):
@@ -54,6 +57,17 @@ def _argsort(given: Any) -> Any:
     for at in range(1, len(order)):
         _tie(keys[order[at - 1]] == keys[order[at]])
     return order
+
+
+@routine
+def _flat_nonzero(given: Any) -> Any:
+    """One pass and no branch, since legal actions are often made so."""
+    cells, count = arrays.as_array(given), 0
+    found = arrays.allocate(cells.size + 1, _POSITIONS)
+    for at, cell in enumerate(cells.flat):
+        found[count] = at
+        count += cell != 0
+    return found[:count]
 
 
 @Operation

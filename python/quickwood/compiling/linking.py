@@ -141,9 +141,7 @@ def link(entries: dict[str, Specialised]) -> tuple[Any, dict[str, int]]:
         binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), opt=2, jit=True
     )
     module = _joined(entries)
-    _optimise(module, machine, 3)
-    module.link_in(binding.parse_assembly(_ALLOCATOR))
-    _optimise(module, machine, 1)
+    _optimise(module, machine)
 
     for name, address in _core.CompiledForm.runtime().items():
         binding.add_symbol(name, address)
@@ -157,14 +155,21 @@ def link(entries: dict[str, Specialised]) -> tuple[Any, dict[str, int]]:
     return engine, {name: engine.get_function_address(_PREFIX + name) for name in entries}
 
 
-def _optimise(module: Any, machine: Any, level: int) -> None:
+def _optimise(module: Any, machine: Any) -> None:
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and not symbol.name.startswith((_PREFIX, "llvm.")):
             symbol.linkage = "internal"
-    tuning = binding.create_pipeline_tuning_options(speed_level=level)
+    tuning = binding.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = False  # a game's loops are too short to gain from it
     builder = binding.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
+
+    module.link_in(binding.parse_assembly(_ALLOCATOR))
+    passes = binding.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_jump_threading_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(module, binding.create_pass_builder(machine, tuning))
 
 
 def _joined(entries: dict[str, Specialised]) -> Any:

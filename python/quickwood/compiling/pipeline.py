@@ -5,9 +5,10 @@ Nothing is optimised or run here: `linking` does that once, for a whole game.
 
 import copy
 import functools
+import gc
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -106,7 +107,11 @@ def _flags() -> Any:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    with global_compiler_lock, targetconfig.ConfigStack().enter(_flags()):
+    """Garbage collection waits, since it would take a tenth of the time and find little."""
+    with global_compiler_lock, targetconfig.ConfigStack().enter(_flags()), ExitStack() as stack:
+        if gc.isenabled():
+            stack.callback(gc.enable)
+            gc.disable()
         yield
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from numba import types
 from numba.core.registry import cpu_target
 
-from quickwood.compiling import arrays, containers, indexing, sequences
+from quickwood.compiling import arrays, containers, indexing, sequences, slicing
 from quickwood.compiling.arithmetic import arithmetic, bit_count, bit_length, index
 from quickwood.compiling.kinds import (
     ATOM,
@@ -60,10 +60,10 @@ def binary(name: str, *, wide: bool = False, masked: bool = False) -> Operation:
         if kind_of(left) is set:
             return _SET_OPERATORS.get(name)
         if name == "add" and all(map(is_sequence, pair)):
-            return sequences.concatenated
+            return slicing.concatenated
         if name == "mul" and is_scalar(left):
-            return lambda times, items: sequences.repeated(items, times)
-        return sequences.repeated if name == "mul" and is_scalar(right) else None
+            return lambda times, items: slicing.repeated(items, times)
+        return slicing.repeated if name == "mul" and is_scalar(right) else None
 
     return Operation(choose).stands_for(*(f"__{side}{name.rstrip('_')}__" for side in ("", "r")))
 
@@ -113,7 +113,7 @@ def get(of: Type, at: Type) -> Any:
         return lambda text, at: get(sequences.characters(text), at)
     if not is_sequence(of):
         return None
-    return sequences.sliced if isinstance(at, types.SliceType) else sequences.item_at
+    return slicing.sliced if isinstance(at, types.SliceType) else sequences.item_at
 
 
 get.stands_for("__getitem__")

@@ -1,6 +1,7 @@
 """Tuples, lists, sets and dicts. A set or a dict keeps its items in order of entry."""
 
 import functools
+import operator
 from collections.abc import Hashable
 from typing import Any
 
@@ -41,7 +42,6 @@ from quickwood.compiling.operations import (
     Operation,
     Value,
     cast_to,
-    converting,
     described,
     literal,
     refusal,
@@ -239,7 +239,13 @@ def _holding(of: Type, item: Type) -> Type:
 @Operation
 def append(of: Type, item: Type) -> Any:
     admit(of, item)
-    return Emitted(NONE, lambda code, items, value: Cells.of(code, items).changing().append(value))
+
+    def emit(code: Code, items: Value, value: Value) -> None:
+        cells = Cells.of(code, items)
+        cells.require_whole()
+        cells.append(value)
+
+    return Emitted(NONE, emit)
 
 
 @literal
@@ -260,6 +266,17 @@ def collect(of: Type) -> Any:
     """A new list."""
     if isinstance(of, Seq) and of.kind is not dict:
         return shallow_copy if of == Seq(of.item) else lambda items: shallow_copy(_as_list(items))
+
+    if is_array(of) and of.ndim == 1:
+        read = native(operator.getitem, of, INT)
+
+        def emit(code: Code, array: Value) -> Any:
+            def cell(at: Any) -> Value:
+                return Value(of.dtype, read.emit(code, array, Value(INT, at)))
+
+            return Cells.build(code, of.dtype, code.call(length, array).ir, cell)
+
+        return Emitted(Seq(of.dtype), emit)
 
     def listed(items: Any) -> Any:
         made = nothing()
@@ -342,64 +359,3 @@ def truncate(of: Type, _: Type) -> Any:
         cells.length, cells.note = code.cast(count, INT).ir, WORD(0)
 
     return Emitted(NONE, emit)
-
-
-@Operation
-def like(of: Type, _: Type) -> Any:
-    """A list that was made from the first argument, as a tuple if that is one."""
-    if isinstance(of, Seq) and of.kind is list:
-        return lambda _, made: made
-    return lambda _, made: _as_tuple(made)
-
-
-@Operation
-def _strided(of: Type, *_: Type) -> Any:
-    """A list of some items, whose positions are not checked."""
-    item = stored(common_item(of))
-
-    def emit(code: Code, items: Value, start: Value, step: Value, count: Value) -> Any:
-        source = items if isinstance(of, Seq) else code.call(collect, items)
-        cells, builder = Cells.of(code, source), code.builder
-        return Cells.build(
-            code, item, count.ir, lambda at: cells[builder.add(start.ir, builder.mul(at, step.ir))]
-        )
-
-    return Emitted(Seq(item), emit)
-
-
-@routine
-def sliced(items: Any, part: Any) -> Any:
-    start, stop, step = part.indices(length(items))
-    return like(items, _strided(items, start, step, len(range(start, stop, step))))
-
-
-@Operation
-def concatenated(first: Type, second: Type) -> Any:
-    if is_tuple(first) and is_tuple(second):
-        of = record([*first, *second])
-        return Emitted(of, lambda code, a, b: code.tuple(of, code.items(a) + code.items(b)))
-    item = join(common_item(first), common_item(second))
-    if item is None:
-        return None
-    if not all(isinstance(each, Seq) for each in (first, second)):
-        kind = first.kind if isinstance(first, Seq) else tuple
-        return converting(concatenated, Seq(item, kind, table=True), Seq(item, kind, table=True))
-
-    def emit(code: Code, *parts: Value) -> Any:
-        a, b = (Cells.of(code, part) for part in parts)
-        made = Cells.make(code, item, code.builder.add(a.length, b.length))
-        for cells, offset in ((a, WORD(0)), (b, a.length)):
-            with code.count(cells.length) as at:
-                made[code.builder.add(offset, at)] = cells[at]
-        return made.pointer
-
-    return Emitted(Seq(item, first.kind), emit)
-
-
-@routine
-def repeated(items: Any, times: Any) -> Any:
-    made = nothing()
-    for _ in range(index(times)):
-        for item in iterable(items):
-            made = grown(made, item)
-    return like(items, made)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from quickwood.compiling import guards, protocols, sequences
+from quickwood.compiling import guards, protocols, sequences, slicing
 from quickwood.compiling.calls import Calls, Closure
 from quickwood.compiling.expressions import OPERATORS
 from quickwood.compiling.kinds import Guess
@@ -180,7 +180,7 @@ class Rewriter(Calls):
                 return [_set(_YIELDED, self.do(sequences.grown, load(_YIELDED), item))]
             case ast.YieldFrom(value):
                 more = self.do(sequences.collect, self.visit(value))
-                return [_set(_YIELDED, self.do(sequences.concatenated, load(_YIELDED), more))]
+                return [_set(_YIELDED, self.do(slicing.concatenated, load(_YIELDED), more))]
             case ast.Call(ast.Attribute(ast.Name(name) as owner, "append"), [item], []):
                 noted = self._noted(owner, self.visit(item))
                 if name in self.variables:

@@ -46,6 +46,14 @@ class Cells:
         return cells.pointer
 
     @staticmethod
+    def borrowing(code: Code, item: Type, length: Any, items: Any) -> Any:
+        """Its capacity is 0, and it copies the items before it first changes one."""
+        cells = Cells.make(code, item, WORD(0))
+        cells.length = length
+        code.builder.store(items, cells._field(_ITEMS))
+        return cells.pointer
+
+    @staticmethod
     def listing(code: Code, item: Type, values: Sequence[Value]) -> Any:
         cells = Cells.make(code, item, WORD(len(values)))
         for index, value in enumerate(values):
@@ -68,33 +76,51 @@ class Cells:
     def note(self, note: Any) -> None:
         self._builder.store(note, self._field(_NOTE))
 
-    def changing(self) -> "Cells":
+    @property
+    def is_borrowed(self) -> Any:
+        capacity = self._builder.load(self._field(_CAPACITY))
+        return self._builder.icmp_signed("<", capacity, self.length)
+
+    def start(self, index: Any) -> Any:
+        """The address of the items from this one on."""
+        return self._builder.bitcast(self._address(index), POINTER)
+
+    def require_whole(self) -> None:
         split = self._builder.icmp_signed("==", self.note, SPLIT)
         self._code.doubt_if(split, "this list is shared with one whose items have another type")
+
+    def changing(self) -> "Cells":
+        self.require_whole()
+        self._grow_if("<")
         return self
 
     def drop_first(self) -> None:
-        second = self._builder.bitcast(self._address(WORD(1)), POINTER)
-        self._builder.store(second, self._field(_ITEMS))
+        self._builder.store(self.start(WORD(1)), self._field(_ITEMS))
         for field in map(self._field, (_LENGTH, _CAPACITY)):
             self._builder.store(self._builder.sub(self._builder.load(field), WORD(1)), field)
 
     def __getitem__(self, index: Any) -> Value:
-        return Value(self._item, self._builder.load(self._address(index)))
+        return Value(self._item, self._builder.load(self._address(index), align=1))
 
     def __setitem__(self, index: Any, value: Value) -> None:
         self._builder.store(self._code.cast(value, self._item).ir, self._address(index))
 
     def append(self, value: Value) -> None:
+        length = self.length
+        self._grow_if("<=")
+        self[length] = value
+        self.length = self._builder.add(length, WORD(1))
+
+    def _grow_if(self, sign: str) -> None:
+        """Moves the items to more room, if the capacity compares so with the length."""
         builder, length = self._builder, self.length
-        full = builder.icmp_signed("==", length, builder.load(self._field(_CAPACITY)))
-        with builder.if_then(full):
-            old = self._address(WORD(0))
+        capacity = builder.load(self._field(_CAPACITY))
+        with builder.if_then(builder.icmp_signed(sign, capacity, length)):
+            old = builder.load(self._field(_ITEMS))
             self._reserve(builder.add(builder.shl(length, WORD(1)), WORD(16)))
             with builder.if_then(cgutils.is_not_null(builder, length), likely=False):
-                cgutils.raw_memcpy(builder, self._address(WORD(0)), old, length, self._item_bytes)
-        self[length] = value
-        self.length = builder.add(length, WORD(1))
+                new = builder.load(self._field(_ITEMS))
+                cgutils.raw_memcpy(builder, new, old, length, self._item_bytes)
 
     @property
     def _item_bytes(self) -> Any:
