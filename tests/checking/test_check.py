@@ -14,7 +14,7 @@ from sample_games import Altered, Corridor, Endless, Nim, play
 
 
 def figures_of(game, positions=1500):
-    examine(game, positions).census.fill(figures := Figures())
+    examine(game, positions, optional=()).census.fill(figures := Figures())
     return figures
 
 

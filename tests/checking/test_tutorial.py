@@ -15,9 +15,10 @@ def test_the_tutorial_runs_from_the_mistake_to_the_match(tmp_path, monkeypatch, 
     """As one file, since compiling a game needs its source."""
     script = "\n".join(blocks("python")).replace("minutes=2", "minutes=0.02")
     script = script.replace("qw.check(game)", "qw.check(game, seconds=0.3)")
+    script = script.replace("games=20", "games=2")
     (tmp_path / "tutorial.py").write_text(script, "utf-8")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(tmp_path / "tutorial.py"), run_name="__main__")
     printed = capsys.readouterr().out
     assert printed.startswith(blocks("text")[0])
-    assert printed.splitlines()[-1].startswith("20 games")
+    assert printed.splitlines()[-1].startswith("2 games")

@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from quickwood.states import ATOMS, CODE
+from quickwood.states import ATOMS, CODE, PLAIN
 
 _MOST_ITEMS = 4096  # of one container; only the length of a larger one is followed
 _MOST_CELLS = 1 << 16  # of one array; a larger one is sampled
 _CACHE_NAME = re.compile(r"^_|cache|memo(?!ry)")
-_PLAIN = frozenset({type(None), bool, int, float, str, bytes})
 _SEQUENCES = (tuple, list, deque)
+_OTHERS = (*_SEQUENCES, dict, set, bytearray, array.array, np.ndarray)  # hold more than attributes
 
 
 class Snapshot:
@@ -33,24 +33,26 @@ class Snapshot:
         self, root: object, name: str, shared: Collection[int] = (), *, room: int, private: bool
     ) -> None:
         self._private = private
-        self._copies: list[tuple[object, str, bool, Any]] = []
+        self._copies: list[tuple[object, str, bool, Any, Any]] = []
         queue, seen = deque([(root, name, False)]), {id(root), *shared}
         while queue and room > 0:
             value, place, held = queue.popleft()
             content = _content(value, private)
             if content is not None and not isinstance(value, tuple):
-                self._copies.append((value, place, held, content))
+                self._copies.append((value, place, held, content, _references(value)))
             room -= 1
-            if isinstance(content, dict):
+            if isinstance(content, dict) and not PLAIN.issuperset(map(type, content.values())):
                 held = held or _is_object(value)
                 for key, part in content.items():
-                    if type(part) not in _PLAIN and id(part) not in seen:
+                    if type(part) not in PLAIN and id(part) not in seen:
                         seen.add(id(part))
                         queue.append((part, _inside(place, value, key), held))
 
     def change(self) -> str | None:
         """The first place that is not as it was."""
-        for value, place, held, before in self._copies:
+        for value, place, held, before, references in self._copies:
+            if references is not None and _is_same(_references(value), references):
+                continue
             now = _content(value, self._private)
             if not (isinstance(before, dict) and isinstance(now, dict)):
                 if now != before and not _may_grow(value, held):
@@ -70,6 +72,8 @@ def difference(first: object, second: object, room: int = 256) -> tuple[str, boo
     queue = deque([(first, second, "state", True, False)])
     while queue and (room := room - 1):
         one, other, place, plain, held = queue.popleft()
+        if type(one) in (tuple, list) and type(other) is type(one) and _is_same(one, other):
+            continue
         if isinstance(one, ATOMS) and isinstance(other, ATOMS):
             if one != other and (one == one or other == other):  # NaN is the same as NaN
                 return place, plain
@@ -88,6 +92,21 @@ def difference(first: object, second: object, room: int = 256) -> tuple[str, boo
             if part is not twin and not (is_object and _is_lazy(part, twin)):
                 queue.append((part, twin, _inside(place, one, key), plain, held or is_object))
     return None
+
+
+def _is_same(items: Any, others: Any) -> bool:
+    return items is not None and len(items) == len(others) and all(map(is_, items, others))
+
+
+def _references(value: Any) -> list[Any] | None:
+    """All that a value refers to, where that is quick to list. While they stay, it is unchanged."""
+    if type(value) is not list and type(value) is not dict:
+        if _slots(type(value)) or isinstance(value, _OTHERS) or not hasattr(value, "__dict__"):
+            return None
+        value = vars(value)
+    if len(value) > _MOST_ITEMS:
+        return None
+    return value[:] if type(value) is list else [*value, *value.values()]
 
 
 def _is_lazy(one: object, other: object) -> bool:

@@ -89,7 +89,7 @@ class Reader:
     def replay(self, moves: Moves) -> Any:
         state = self.watch.call("initial_state", ())
         for made, move in enumerate(moves, start=1):
-            state = self.watch.call("next_state", moves[:made], state, move)
+            state = self.watch.call("next_state", moves, state, move, made=made)
         return state
 
     def follow(self, moves: Moves) -> Iterator[Position]:

@@ -11,9 +11,10 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
+
+import psutil
 
 from quickwood.checking.census import Census
 from quickwood.checking.reader import Position, Reader, optional_methods
@@ -21,7 +22,7 @@ from quickwood.checking.walker import Walker
 from quickwood.checking.watch import Fault, Moves, Watch
 from quickwood.game import native_form
 
-_NOTE_BYTES = 1 << 16
+_CALL_BYTES, _NOTE_BYTES = 128, 1 << 16  # for the method and a count, and with the moves
 _CRASHES = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT
 
 
@@ -31,20 +32,29 @@ def rehearse(game: Any, seconds: float, patience: float, seed: int) -> Fault | N
             child = os.fork()
         if child == 0:
             _perform(_NotingWatch(game, note), seconds, patience, seed)
-        try:
-            ending = -os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        except KeyboardInterrupt:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
-            raise
+        ending = _ending_of(psutil.Process(child), seconds + 3 * patience)
         if ending == signal.SIGPROF:
             text = f"had not returned after {2 * patience:g} s, in code that cannot be interrupted"
         elif ending in _CRASHES and native_form(game) is not None:
             text = f"crashed the process with {signal.Signals(ending).name}"
         else:
             return None
-        method, moves = pickle.loads(note)
-        return Fault(method, "hangs", text, moves)
+        method, made = pickle.loads(note[:_CALL_BYTES])
+        return Fault(method, "hangs", text, pickle.loads(note[_CALL_BYTES:])[:made])
+
+
+def _ending_of(child: psutil.Process, idle: float) -> int:
+    """The signal that ends it. It is killed only once it stands still, however busy the machine."""
+    used = -1.0
+    try:
+        while used < (used := sum(child.cpu_times()[:2])):
+            with suppress(psutil.TimeoutExpired):
+                return -int(child.wait(idle) or 0)
+        return 0
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+            child.wait()
 
 
 class _NotingWatch(Watch):
@@ -53,13 +63,18 @@ class _NotingWatch(Watch):
     def __init__(self, game: Any, note: mmap.mmap) -> None:
         super().__init__(game, patience=float("inf"))
         self._note = note
+        self._noted: Moves | None = None
 
-    def call(
-        self, method: str, moves: Moves, *arguments: Any, read: Callable[[Any], Any] | None = None
-    ) -> Any:
-        data = pickle.dumps((method, moves))
-        self._note[: len(data)] = data
-        return super().call(method, moves, *arguments, read=read)
+    def call(self, method: str, moves: Moves, *arguments: Any, **options: Any) -> Any:
+        self._write(0, (method, options.get("made")))
+        if moves is not self._noted:
+            self._write(_CALL_BYTES, moves)
+            self._noted = moves
+        return super().call(method, moves, *arguments, **options)
+
+    def _write(self, start: int, value: object) -> None:
+        data = pickle.dumps(value)
+        self._note[start : start + len(data)] = data
 
 
 class _Understudy(Reader):
@@ -82,7 +97,7 @@ def _perform(watch: Watch, seconds: float, patience: float, seed: int) -> NoRetu
         os.closerange(3, 1 << 16)
         for number in signal.SIGPROF, signal.SIGALRM:
             signal.signal(number, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, seconds + 6 * patience)
+        signal.setitimer(signal.ITIMER_REAL, seconds + 100 * patience)  # in case the parent dies
         reader = _Understudy(watch, optional_methods(watch.game))
         walker = Walker(reader, Census(reader.terms), seed)
 

@@ -58,17 +58,25 @@ class Watch:
         self.game, self.patience = game, patience
         self.deadline = math.inf
         self.timings: defaultdict[str, Timing] = defaultdict(Timing)
-        self._thread: threading.Thread | None = None
-        self._current: tuple[str, Moves] | None = None
+        self._thread: int | None = None  # the one whose calls count
+        self._current: tuple[str, Moves, int | None] | None = None
 
     def call(
-        self, method: str, moves: Moves, *arguments: Any, read: Callable[[Any], Any] | None = None
+        self,
+        method: str,
+        moves: Moves,
+        *arguments: Any,
+        read: Callable[[Any], Any] | None = None,
+        made: int | None = None,
     ) -> Any:
-        """The method's result, through `read`. That is watched too, as a result may be lazy."""
+        """The method's result, through `read`. That is watched too, as a result may be lazy.
+
+        Only the first `made` of the moves lead here, so that a replay need not copy them.
+        """
         function, timing, start = getattr(self.game, method), self.timings[method], perf_counter()
-        if start > self.deadline or threading.current_thread() is not self._thread:
+        if start > self.deadline or threading.get_ident() != self._thread:
             raise OutOfTime
-        self._current = method, moves
+        self._current = method, moves, made
         try:
             result = function(*arguments)
             seconds = perf_counter() - start
@@ -77,11 +85,11 @@ class Watch:
             timing.slowest = max(timing.slowest, seconds)
             return read(result) if read else result
         except WrongAnswer as error:
-            raise Fault(method, "answers", str(error), moves) from None
+            raise Fault(method, "answers", str(error), moves[:made]) from None
         except (Exception, SystemExit) as error:
-            raise Fault(method, "raises", f"raised {described(error)}", moves) from error
+            raise Fault(method, "raises", f"raised {described(error)}", moves[:made]) from error
         finally:
-            if threading.current_thread() is self._thread:
+            if threading.get_ident() == self._thread:
                 self._current = None
 
     def run(self, job: Callable[[], object], seconds: float, limit: float = math.inf) -> bool:
@@ -90,20 +98,24 @@ class Watch:
         After `seconds` the job ends at its next `call`, and after `limit` wherever it is.
         """
         outcome: futures.Future[object] = futures.Future()
+        started = threading.Event()
 
         def work() -> None:
             with suppress(OutOfTime):  # an interruption may land anywhere
                 try:
+                    self._thread = threading.get_ident()
+                    started.set()
                     outcome.set_result(job())
                 except BaseException as error:
                     outcome.set_exception(error)
 
-        thread = self._thread = threading.Thread(
+        thread = threading.Thread(
             target=contextvars.copy_context().run, args=[work], name="quickwood-check", daemon=True
         )
         self._current, self.deadline, end = None, perf_counter() + seconds, perf_counter() + limit
         thread.start()
         try:
+            started.wait()
             self._wait(outcome, thread, end)
             outcome.result()
         except OutOfTime:
@@ -122,7 +134,7 @@ class Watch:
             current = self._current
             watched, waited = current, waited + _TICK if current is watched else 0.0
             if current is not None and waited > self._allowance(current[0]):
-                raise Fault(current[0], "hangs", _hang(waited, thread), current[1])
+                raise Fault(current[0], "hangs", _hang(waited, thread), current[1][: current[2]])
 
     def _allowance(self, method: str) -> float:
         """A first call gets more, since it may load or compile something."""
