@@ -165,14 +165,16 @@ class CompiledRules {
     played.clear();
     Place place = state.place();
     try {
+      int mover = player(place);
       for (std::uint32_t moves = 0, chance_run = 0;;) {
-        const bool chance = player(place) == kChance;
-        if (moves >= info_.max_moves || chance_run >= kMaxChanceRun) return score(place, totals);
+        const bool chance = mover == kChance;
         played.push_back(chance ? draw_outcome(place, random) : draw_action(place, random));
         place.state = call(Method::next_state, place, played.back()).rest();
         if (call(Method::is_terminal, place).next<bool>()) break;
-        moves += chance ? 0 : 1;
+        mover = player(place);
+        moves += ends_move(chance ? kChance : 0, mover, info_.discount_after_chance) ? 1 : 0;
         chance_run = chance ? chance_run + 1 : 0;
+        if (moves >= info_.max_moves || chance_run >= kMaxChanceRun) return score(place, totals);
         if (place.scratch.crowded()) {
           place.state = saved.assign(place.state);
           place.scratch.reset();

@@ -130,12 +130,13 @@ def test_native_and_compiled_games_come_back_as_they_are():
 def test_a_long_search_leaks_nothing():
     game = compiled(plain_games.SlicedConnectThree)
 
-    def resident_after_search():
-        qw.search(game, [start(game)] * 40, simulations=2000, solve=False, threads=1)
+    def resident_after(searches):
+        for _ in range(searches):  # one at a time, since the allocator may keep what a tree took
+            qw.search(game, [start(game)], simulations=2000, solve=False)
         return psutil.Process().memory_info().rss
 
-    before = resident_after_search()
-    assert resident_after_search() - before < 2**22
+    before = resident_after(2)
+    assert resident_after(40) - before < 2**22
 
 
 def test_a_class_on_the_command_line_compiles():

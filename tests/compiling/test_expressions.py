@@ -25,6 +25,10 @@ def integers(a, b):
     ]
 
 
+def beyond(items, at):
+    yield from items[at:]
+
+
 def lists(a, b):
     items = [a, b, 0]
     alias = items
@@ -35,6 +39,11 @@ def lists(a, b):
     items.remove(0)
     items.sort(key=abs, reverse=True)
     first, *rest = items
+    waiting = [1]
+    doubled = (2 * item for item in waiting)
+    waiting[0] = sum(doubled) - 1
+    for item in beyond(items, waiting.pop()):  # which this loop leaves alone
+        waiting.append(item)
     ranked = list(range(21))
     ranked.sort(key=lambda item: item * a % 5, reverse=b > 0)
     ranked.append(ranked.pop(0))
@@ -44,6 +53,7 @@ def lists(a, b):
     return [
         *alias,
         *rest[::-1],
+        *waiting,
         *ranked[a::-2],
         a in range(b, -3, -2),
         range(a, 20, 3)[b],

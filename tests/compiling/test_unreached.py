@@ -188,7 +188,7 @@ class Doubling(Countdown):
         return self.first
 
     def next_state(self, state, action):
-        return state * 2 + np.int8(0)
+        return state * np.int8(2)
 
     def returns(self, state):
         return (1,)

@@ -80,7 +80,6 @@ class Sharing:
         """Whether the iterator that `source` makes is read once, before what it reads changes."""
         line = source.end_lineno or source.lineno
         later = [node for node in self._nodes if getattr(node, "lineno", 0) > line]
-        stored = {n.id for n in later if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         uses = [
             each
             for node in later
@@ -88,10 +87,17 @@ class Sharing:
             for each in ast.walk(node)
             if isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Load)
         ]
-        if len(uses) > 1 or names_in(source) & (self.changed_by(later) | stored) & {*self._values}:
-            return False
-        loops = (loop for use in uses for loop in self._loops_around(use.lineno))
-        return all(loop.lineno <= line or getattr(loop, "iter", None) in uses for loop in loops)
+        if len(uses) != 1:
+            return not uses
+        end = uses[0].lineno
+        for loop in self._loops_around(end):
+            if getattr(loop, "iter", None) is uses[0]:
+                end = (loop.end_lineno or end) + 1
+            elif loop.lineno > line:
+                return False
+        between = [node for node in later if getattr(node, "lineno", end) < end]
+        stored = {n.id for n in between if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        return not names_in(source) & (self.changed_by(between) | stored) & self._values.keys()
 
     def _loops_around(self, line: int) -> list[ast.For | ast.While]:
         loops = [node for node in self._nodes if isinstance(node, _LOOPS)]

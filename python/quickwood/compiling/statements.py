@@ -212,29 +212,31 @@ class Rewriter(Calls):
         items, name = self.items(node.iter), self.temporary()
         if isinstance(items, ast.Constant) and not any(True for _ in items.value):  # type: ignore[union-attr]
             return self._block(node.orelse)
-        before, check = self._watching(node, items)
+        check = self._watching(node, items)
         over = self.do(sequences.iterable, items)
         body, orelse = self._loop(node, lambda: self._assign(node.target, load(name)))
-        return [*before, ast.For(store(name), over, check + body, check + orelse)]
+        return [ast.For(store(name), over, check + body, check + orelse)]
 
-    def _watching(self, node: ast.For, items: ast.expr) -> tuple[Block, Block]:
-        """What goes before a loop and before each turn, if it may change a generator's source."""
+    def _watching(self, node: ast.For, items: ast.expr) -> Block:
+        """Checks that a loop has left alone what its generators read, of which they keep copies."""
+        checks: Block = []
         sources = [items, *getattr(items, "args", ())]  # of enumerate and zip
         generators: list[Any] = list(filter(self.is_generator, sources))
-        if not generators:
-            return [], []
-        captured = {name for made in generators for name in self.generators[made.func.id]}
-        inside = [each for statement in node.body for each in ast.walk(statement)]
-        changed = self._sharing.changed_by(inside) & (names_in(node.iter) | captured)
-        changed |= captured & assigned_in(node)
-        if not (watched := sorted(changed & self.variables & (self._assigned or set()))):
-            return [], []
-        # An argument is bound at the call, but a generator sees a new value of what it captures.
-        held = {name: name if name in captured else self.temporary() for name in watched}
-        before = [_set(holder, load(name)) for name, holder in held.items() if holder != name]
-        now, then = self.do(sequences.make_tuple, *map(load, held.values())), self.temporary()
-        check = self.do(guards.overtaken, self.do(guards.differs, now, load(then)))
-        return [*before, _set(then, self.do(protocols.deep_copy, now))], [ast.Expr(check)]
+        for made in generators:
+            captures = self.generators[made.func.id]
+            inside = (each for statement in node.body for each in ast.walk(statement))
+            changed = self._sharing.changed_by(inside) | (assigned_in(node) & set(captures))
+            for at, argument in enumerate(made.args):
+                if not names_in(argument) & changed:
+                    continue
+                held, then = self.temporary(), self.temporary()
+                copied = self.do(protocols.deep_copy, ast.NamedExpr(store(held), argument))
+                made.args[at] = self.do(guards.last, ast.NamedExpr(store(then), copied), load(held))
+                # An argument is bound at the call, but a captured variable may get a new value.
+                now = argument if at >= len(made.args) - len(captures) else load(held)
+                differs = self.do(guards.differs, now, load(then))
+                checks.append(ast.Expr(self.do(guards.overtaken, differs)))
+        return checks
 
     def _do_while(self, node: ast.While) -> Block:
         test, turns = self.test(node.test), self.temporary()
