@@ -224,7 +224,7 @@ class CompiledRules {
     std::int64_t last = -1;
     bool rising = true;
     for (const std::int64_t action : actions) rising &= action > std::exchange(last, action);
-    if (count == 0 || !(rising ? last < info_.num_actions : are_actions(actions))) {
+    if (count == 0 || !(rising ? std::cmp_less(last, info_.num_actions) : are_actions(actions))) {
       explain(Method::legal_actions, place);
     }
     return actions;
@@ -234,7 +234,7 @@ class CompiledRules {
     thread_local std::vector<std::int64_t> sorted;
     sorted.assign(numbers.begin(), numbers.end());
     std::ranges::sort(sorted);
-    return sorted.front() >= 0 && sorted.back() < info_.num_actions &&
+    return sorted.front() >= 0 && std::cmp_less(sorted.back(), info_.num_actions) &&
            std::ranges::adjacent_find(sorted) == sorted.end();
   }
 

@@ -196,7 +196,9 @@ class Doubling(Countdown):
 
 @pytest.mark.filterwarnings("ignore:overflow encountered")
 def test_a_game_that_often_needs_the_plain_class_is_exact_and_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"(?s)takes \d+% of the calls.*may wrap.*\* 2") as caught:
+    with pytest.warns(
+        UserWarning, match=r"(?s)takes \d+% of the calls.*may wrap.*state \*"
+    ) as caught:
         game = qw.compile(Doubling(np.int8(1)))
     assert caught.pop(UserWarning).filename == __file__
     assert qw.search(game, [np.int8(3)])[0].proven is not None  # only by wrapping does it end

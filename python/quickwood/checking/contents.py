@@ -101,7 +101,7 @@ def _is_same(items: Any, others: Any) -> bool:
 def _references(value: Any) -> list[Any] | None:
     """All that a value refers to, where that is quick to list. While they stay, it is unchanged."""
     if type(value) is not list and type(value) is not dict:
-        if _slots(type(value)) or isinstance(value, _OTHERS) or not hasattr(value, "__dict__"):
+        if _slots(value.__class__) or isinstance(value, _OTHERS) or not hasattr(value, "__dict__"):
             return None
         value = vars(value)
     if len(value) > _MOST_ITEMS:

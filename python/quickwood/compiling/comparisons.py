@@ -112,8 +112,8 @@ def unequal(*pair: Type) -> Any:
     return arithmetic.comparison("ne") if any(map(is_array, pair)) else lambda a, b: not equal(a, b)
 
 
-equal.stands_for("__eq__")
-unequal.stands_for("__ne__")
+equal.stands_for("__eq__", operands=2)
+unequal.stands_for("__ne__", operands=2)
 _mistaken = doubt("`is` tells True from 1: compare by ==")
 
 
@@ -151,7 +151,7 @@ def ordered(name: str) -> Operation:
             return {"le": subset, "ge": superset}.get(name)
         return in_order
 
-    made = Operation(choose).stands_for("__lt__", "__le__", "__gt__", "__ge__")
+    made = Operation(choose).stands_for("__lt__", "__le__", "__gt__", "__ge__", operands=2)
     return made
 
 
@@ -202,7 +202,7 @@ def within(wanted: Type, of: Type) -> Any:
     return Emitted(BOOL, emit)
 
 
-within.stands_for("__contains__")
+within.stands_for("__contains__", operands=2)
 
 
 @routine

@@ -124,15 +124,16 @@ class Operation:
     def __init__(self, choose: Callable[..., Any], *, literal: bool = False) -> None:
         self._choose, self._literal = choose, literal
         self._special: tuple[str, ...] = ()
+        self._operands = 0
         self._resolved: dict[tuple[Type, ...], Emitted | Exception] = {}
         self._numba_type_ = OperationType(self)
 
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError("an operation runs only in compiled code")
 
-    def stands_for(self, *special: str) -> "Operation":
-        """Refuses the records whose classes give it a meaning of their own by these methods."""
-        self._special = special
+    def stands_for(self, *special: str, operands: int = 1) -> "Operation":
+        """Refuses a record among the first arguments, if its class has one of these methods."""
+        self._special, self._operands = special, operands
         return self
 
     def resolve(self, arguments: tuple[Type, ...]) -> Emitted:
@@ -160,7 +161,8 @@ class Operation:
                 return Emitted(NEVER, lambda code, *_: code.fail("this value was never made"))
             if (inner := tuple(map(unwrapped, arguments))) != arguments:
                 return converting(self, *inner)
-        for kind, name in itertools.product(map(origin_of, arguments), self._special):
+        classes = map(origin_of, arguments[: self._operands])
+        for kind, name in itertools.product(classes, self._special):
             if is_written(kind, name):
                 raise refusal(f"{kind.__name__}.{name} cannot be compiled: call a plain method")
         chosen = self._choose(*arguments)

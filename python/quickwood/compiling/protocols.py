@@ -65,7 +65,8 @@ def binary(name: str, *, wide: bool = False, masked: bool = False) -> Operation:
             return lambda times, items: slicing.repeated(items, times)
         return slicing.repeated if name == "mul" and is_scalar(right) else None
 
-    return Operation(choose).stands_for(*(f"__{side}{name.rstrip('_')}__" for side in ("", "r")))
+    special = (f"__{side}{name.rstrip('_')}__" for side in ("", "r"))
+    return Operation(choose).stands_for(*special, operands=2)
 
 
 @functools.cache

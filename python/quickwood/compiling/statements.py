@@ -302,9 +302,10 @@ class Rewriter(Calls):
             case ast.Subscript(ast.Name(name), ast.Constant(str(key))) | ast.Attribute(
                 ast.Name(name), key
             ) if name in self._sharing.made:
-                private = self._sharing.is_private(name, self.line)
+                owner = self.variable(name)
+                if not self._sharing.is_private(name, self.line):
+                    owner = self.do(guards.by_value, owner)
                 special = "__setattr__" if isinstance(target, ast.Attribute) else "__setitem__"
-                owner = self.variable(name) if private else self.do(guards.by_value, load(name))
                 return [_set(name, self.do(protocols.replaced(key, special=special), owner, value))]
             case ast.Subscript(owner, at):
                 value = value if isinstance(at, ast.Slice) else self._noted(owner, value)
