@@ -10,6 +10,7 @@ import pytest
 
 import quickwood as qw
 from bench.networks import make_network
+from bench.newcomer_games import ArrayConnectFour
 from bench.python_games import ConnectFour
 from bench.scoreboard import Figure, Row, ceiling
 from bench.shaped_game import Noise, Shaped
@@ -129,7 +130,7 @@ def test_growth_ours(scoreboard, axis):
 
 KINDS = {
     "built in": lambda: BUILT_IN,
-    "compiled": lambda: qw.compile(ConnectFour()),
+    "compiled": lambda: qw.compile(ArrayConnectFour()),
     "Python": ConnectFour,
     "OpenSpiel": lambda: qw.load_game("openspiel:connect_four"),
 }

@@ -45,11 +45,10 @@ class Gumbel : public BasicRule {
     const Sigma sigma = sigma_of(choice);
     thread_local std::vector<double> weights;
     weights.resize(count);
-    const double unvisited = std::exp(sigma(sigma.completion));
+    const double unvisited = boost(sigma(sigma.completion));
     double total = unvisited_mass(choice) * unvisited;
     for (std::uint32_t i = 0; i < count; ++i) {
-      total += weights[i] =
-          floored(choice.edges[i].prior()) * std::exp(sigma(q_of(choice, i, sigma)));
+      total += weights[i] = floored(choice.edges[i].prior()) * boost(sigma(q_of(choice, i, sigma)));
     }
     Argmax<double> argmax;
     for (std::uint32_t i = 0; i < count; ++i) {
@@ -100,7 +99,7 @@ class Gumbel : public BasicRule {
     for (std::uint32_t i = 0; i < root.moves.size(); ++i) {
       RootMove& move = root.moves[i];
       const double bonus = sigma(q_of(choice, i, sigma));
-      move.weight = floored(move.prior) * std::exp(bonus);
+      move.weight = floored(move.prior) * boost(bonus);
       move.merit = {new_visits(choice, root, i), move.urgency + bonus};
     }
   }
@@ -123,6 +122,8 @@ class Gumbel : public BasicRule {
   };
 
   static double floored(float prior) { return std::max(prior, std::numeric_limits<float>::min()); }
+  // A long search makes most of these underflow, which is the slow path of `exp`.
+  static double boost(double bonus) { return bonus < -700 ? 0 : std::exp(bonus); }
 
   template <class Layout>
   static double unvisited_mass(const Choice<Layout>& choice) {
