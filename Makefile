@@ -30,8 +30,9 @@ SANITIZERS := address thread
 demo: $(VENV)/.package
 	$(BIN)/python examples/demo.py
 
+# Each of the processes has one core, and more of torch's threads would wait for each other.
 test: $(VENV)/.package
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.package
 	$(BIN)/ruff check

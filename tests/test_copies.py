@@ -9,6 +9,7 @@ import torch
 
 import quickwood as qw
 from quickwood.nn import ResNet
+from quickwood.nn.hardware import torch_threads
 from sample_evaluators import plain
 from sample_games import Nim
 
@@ -55,6 +56,8 @@ def test_a_deep_copy_of_an_evaluator_follows_its_own_module():
 def test_players_that_have_played_go_on_in_another_process(method):
     originals = players()
     expected = list(map(first_thought, originals))
-    torch.ones(1 << 22).tanh()  # starts OpenMP's threads
-    with multiprocessing.get_context(method).Pool(1) as pool:
+    with torch_threads(2):
+        torch.ones(1 << 22).tanh()  # starts OpenMP's threads
+        pool = multiprocessing.get_context(method).Pool(1)
+    with pool:
         assert pool.map_async(first_thought, originals).get(timeout=120) == expected
