@@ -59,11 +59,13 @@ class _OwnNetwork(BaseModel):
 
 
 class _Arguments(BaseModel):
-    """Those that the network's own class would trust. Any other is a size."""
+    """Those that the network's own class would trust."""
 
     observation_shape: _Shape | dict[str, _Shape]
     value_bound: Annotated[float, Field(ge=-3.4e38, le=3.4e38)] | None  # float32
     blocks: Annotated[int, Field(le=MAX_BLOCKS)]
+    width: _Count = 1
+    channels: _Count = 1
 
 
 class _StockNetwork(BaseModel):

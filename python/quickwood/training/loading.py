@@ -16,8 +16,9 @@ from quickwood.player import Player
 from quickwood.training import architecture
 from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoints
-from quickwood.training.folder import read_manifest
-from quickwood.training.survey import difference
+from quickwood.training.folder import MANIFEST, read_manifest
+from quickwood.training.plan import require_room_for
+from quickwood.training.survey import difference, shapes_of
 
 
 def load_player(
@@ -87,4 +88,9 @@ def run_network(manifest: dict[str, Any], own: Network | None, folder: Path) -> 
             f"{folder} was trained with your own network, {record['name']}: "
             "pass it as network= or --network"
         )
+    shapes = shapes_of(manifest["game"]["observation"])
+    if record["arguments"]["observation_shape"] != shapes.get("", shapes):
+        raise RunError(f"{folder / MANIFEST} is damaged: its network is for other observations")
+    with torch.device("meta"):
+        require_room_for(architecture.build_stock(record))
     return architecture.build_stock(record)

@@ -12,6 +12,7 @@ import psutil
 
 from quickwood.errors import RunError
 from quickwood.training.actors import Harvest
+from quickwood.training.storage import parse_json
 
 ACTIVITIES = ("game", "tree", "network", "learning", "sampling", "ladder", "saving")
 
@@ -97,7 +98,7 @@ class MetricsLog:
 
 def _is_before(line: bytes, seconds: float) -> bool:
     try:
-        return line.endswith(b"\n") and bool(json.loads(line)["seconds"] <= seconds)
+        return line.endswith(b"\n") and bool(parse_json(line)["seconds"] <= seconds)
     except (ValueError, KeyError, TypeError):
         return False
 

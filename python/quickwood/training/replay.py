@@ -1,17 +1,22 @@
 """A run's self-play, in immutable shards on disk. Memory holds only their names."""
 
 import logging
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from quickwood.episodes import Episodes
 from quickwood.training import shards
+from quickwood.training.checkpoints import Checkpoints
+from quickwood.training.folder import MANIFEST, read_manifest
 from quickwood.training.shards import Rows
 from quickwood.training.storage import checksum, set_aside, write_file
+from quickwood.training.survey import shapes_of
 
 SHARD_BYTES = 16 << 20  # before compression
 _GROWTH = 0.01  # a shard is due at this share of all positions, so that learning sees fresh play
@@ -41,18 +46,21 @@ class Replay:
         self._group_rows = shards.group_rows(bytes_per_row)
         self._max_positions = max_positions
         self._waiting: list[pa.Table] = []
-        names = [(path, _NAME.match(path.name)) for path in sorted(self._folder.iterdir())]
-        found = [
+        names = [(path, _NAME.fullmatch(path.name)) for path in sorted(self._folder.iterdir())]
+        self._shards = [
             _Shard(path, int(name[1]), int(name[2]), int(name[3]), name[4])
             for path, name in names
             if name
         ]
-        self.positions = self.stored = max((shard.end for shard in found), default=0)
-        self.games = max((shard.games for shard in found), default=0)
-        self._shards = [shard for shard in found if shard.path.suffix == ".parquet"]
+        game = read_manifest(run)["game"] if (run / MANIFEST).exists() else None
         for shard in list(self._shards):
-            if checksum(shard.path.read_bytes()) != shard.checksum:
-                self._give_up(shard, "it fails its checksum")
+            if fault := _fault_of(shard, game):
+                self._give_up(shard, fault)
+        # What was learnt from still counts if its shards are gone, or learning would wait for it.
+        checkpoint = Checkpoints(run).load([])
+        saved = checkpoint.state if checkpoint else {"positions": 0, "games": 0}
+        self.positions = self.stored = max([saved["positions"], *(s.end for s in self._shards)])
+        self.games = max([saved["games"], *(shard.games for shard in self._shards)])
 
     def add(self, episodes: Episodes) -> None:
         if len(episodes.actions):
@@ -98,5 +106,21 @@ class Replay:
     def _give_up(self, shard: _Shard, cause: str) -> None:
         _log.warning("shard %s is damaged (%s): going on without it", shard.path, cause)
         self._shards.remove(shard)
-        if shard.path.exists():
+        if os.path.lexists(shard.path):
             set_aside(shard.path)
+
+
+def _fault_of(shard: _Shard, game: dict[str, Any] | None) -> str | None:
+    """`game` is the run's record of it."""
+    try:
+        contents = shard.path.read_bytes()
+        if checksum(contents) != shard.checksum:
+            return "it fails its checksum"
+        rows, shapes = shards.outline(contents)
+    except (OSError, pa.ArrowException) as error:
+        return str(error).partition("\n")[0]
+    if rows != shard.end - shard.first:
+        return f"it has {rows} rows, which is not what its name says"
+    if game and shapes != shapes_of(game["observation"]):
+        return "its observations are not this run's"
+    return None

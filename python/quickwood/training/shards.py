@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from quickwood.episodes import Episodes, offsets_of
 from quickwood.game import fields_of
+from quickwood.training.survey import shapes_of
 
 _GROUP_ROWS = 4096
 _GROUP_BYTES = 1 << 20
@@ -91,6 +92,13 @@ def encode(tables: list[pa.Table], rows_in_group: int) -> pa.Buffer:
         write_page_checksum=True,
     )
     return sink.getvalue()
+
+
+def outline(contents: bytes) -> tuple[int, dict[str, list[int]]]:
+    """A shard's rows, and the shapes of its observations."""
+    footer = pq.read_metadata(pa.BufferReader(contents))
+    forms = json.loads((footer.schema.to_arrow_schema().metadata or {}).get(b"observation", "{}"))
+    return footer.num_rows, shapes_of(forms)
 
 
 def read_groups(path: Path, count: int, random: np.random.Generator) -> list[Rows]:
