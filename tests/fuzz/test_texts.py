@@ -6,6 +6,7 @@ import pytest
 from oddities import EFFORT, attempt, mangled, odd_values
 
 import quickwood as qw
+from command_line import quickwood
 from quickwood.arguments import size
 from quickwood.games import is_built_in
 from quickwood.showing.reading import read_moves
@@ -97,3 +98,9 @@ def test_settings_that_were_copied_from_a_web_page_are_read(tmp_path):
     text = 'games = 8\r\nnetwork = "mlp(width=8, blocks=1)"'.replace(" ", "\N{NO-BREAK SPACE}")
     (path := tmp_path / "mes réglages.toml").write_text(text, "utf-8-sig")
     assert changes_from(path) == {"games": 8, "network": "mlp(width=8, blocks=1)"}
+
+
+def test_a_command_refuses_any_text_without_a_traceback():
+    for text in texts(SPECS[:5], 20):
+        for arguments in ([text], ["connect-four", "--moves", text]):
+            assert "Traceback" not in quickwood("analyze", *arguments, "--simulations", 2).err
