@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from numba.core import cgutils
-
 from quickwood.compiling.arithmetic import index
 from quickwood.compiling.kinds import (
-    POINTER,
     WORD,
     Seq,
     Type,
@@ -46,25 +43,23 @@ def _like(of: Type, _: Type) -> Any:
 
 @Operation
 def _strided(of: Type, *_: Type) -> Any:
-    """A list of some items, at unchecked positions. It borrows those that never change."""
+    """A list of some items, at unchecked positions. It may borrow a tuple's."""
     item = (of if isinstance(of, Seq) else collect.result(of)).item
 
     def emit(code: Code, items: Value, start: Value, step: Value, count: Value) -> Any:
         source = items if isinstance(of, Seq) else code.call(collect, items)
         cells, builder = Cells.of(code, source), code.builder
-        made = cgutils.alloca_once(builder, POINTER)
-        fixed = cgutils.true_bit if source.type.kind is tuple else cells.is_borrowed
-        lends = builder.and_(fixed, builder.icmp_signed("==", step.ir, WORD(1)))
 
         def read(at: Any) -> Value:
             return cells[builder.add(start.ir, builder.mul(at, step.ir))]
 
-        with builder.if_else(lends) as (borrowing, copying):
-            with borrowing:
-                builder.store(Cells.borrowing(code, item, count.ir, cells.start(start.ir)), made)
-            with copying:
-                builder.store(Cells.build(code, item, count.ir, read), made)
-        return builder.load(made)
+        def copied() -> Any:
+            return Cells.build(code, item, count.ir, read)
+
+        if source.type.kind is not tuple:
+            return copied()
+        borrowed = Cells.borrowing(code, item, count.ir, cells.start(start.ir))
+        return code.select(builder.icmp_signed("!=", step.ir, WORD(1)), Seq(item), copied, borrowed)
 
     return Emitted(Seq(item), emit)
 

@@ -76,11 +76,6 @@ class Cells:
     def note(self, note: Any) -> None:
         self._builder.store(note, self._field(_NOTE))
 
-    @property
-    def is_borrowed(self) -> Any:
-        capacity = self._builder.load(self._field(_CAPACITY))
-        return self._builder.icmp_signed("<", capacity, self.length)
-
     def start(self, index: Any) -> Any:
         """The address of the items from this one on."""
         return self._builder.bitcast(self._address(index), POINTER)
