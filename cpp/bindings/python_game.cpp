@@ -62,7 +62,9 @@ class Items {
     if (!py::isinstance<py::iterable>(given) || py::isinstance<py::str>(given)) {
       throw GameError(text(method, "() gave ", shown(given), " where a sequence belongs"));
     }
-    require_few(py::len_hint(given), method);
+    const std::size_t hint = py::len_hint(given);
+    require_few(hint, method);
+    if (PyRange_Check(given.ptr()) && hint > 0) return py::list(given);
     py::list items;
     for (const py::handle item : given) {
       items.append(item);
