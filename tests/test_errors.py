@@ -230,7 +230,7 @@ def test_an_exception_in_the_users_code_arrives_as_it_is(algorithm, method):
     evaluator = failing(Hashed(game)) if method == "evaluator" else Hashed(game)
     player = qw.Player(game, evaluator, algorithm=algorithm, simulations=300, seed=0)
     state = ()
-    for calls in [1, 2] if method == "state_key" else [1, 2, 7, 20]:
+    for calls in [1, 2] if method == "state_key" else [1, 2, 7, 12]:
         countdown, state = calls, (*state, 0)
         with pytest.raises(OwnError) as caught:
             player.think(state)
@@ -243,7 +243,7 @@ def test_a_reset_after_an_error_leaves_no_trace(game):
     hashed = Hashed(GAME)
 
     def evaluator(batch):
-        if len(hashed.batches) == 30:
+        if len(hashed.batches) == 12:
             hashed.batches.append([])
             raise OwnError
         return hashed(batch)

@@ -140,5 +140,5 @@ def test_a_long_search_leaks_nothing():
 
 
 def test_a_class_on_the_command_line_compiles():
-    source = "import quickwood as qw\n" + inspect.getsource(plain_games.Countdown)
+    source = "\nimport quickwood as qw\n" + inspect.getsource(plain_games.Countdown)
     assert run_program(f"{source}\nprint(qw.compile(Countdown(1)))").startswith("compile(")

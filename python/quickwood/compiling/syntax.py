@@ -80,7 +80,7 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
     code = function.__code__
     try:
         lines, first = _lines_of(code)
-        opening = "if True:\n" if lines[0][0].isspace() else ""
+        opening = "if True:\n" if lines[0].strip() and lines[0][0].isspace() else ""
         tree = ast.parse("\n" * (first - 1 - bool(opening)) + opening + "".join(lines))
     except (OSError, SyntaxError):
         tree = ast.parse("")
