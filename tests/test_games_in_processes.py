@@ -1,5 +1,6 @@
 """Each kind of game goes to another process with its states, and plays the same there."""
 
+import copy
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor
@@ -35,3 +36,21 @@ def test_a_class_that_may_be_from_either_of_two_files_is_refused(tmp_path, monke
         monkeypatch.syspath_prepend(folder)
     with pytest.raises(ImportError, match=r"any of .*a/twin\.py.*b/twin\.py"):
         pickle.loads(b"cquickwood_file_twin\nGame\n.")
+
+
+def test_a_gymnasium_state_stays_with_its_game():
+    game, other = (qw.load_game("gymnasium:CartPole-v1") for _ in range(2))
+    state = game.start(0)
+    assert thought(*copy.deepcopy((game, state))) == thought(game, state)
+    with pytest.raises(qw.GameError, match="another game object"):
+        thought(other, state)
+    with pytest.raises(TypeError, match="cannot pickle a state"):
+        pickle.dumps(state)
+
+
+def test_a_node_refuses_to_be_pickled():
+    player = qw.Player(qw.load_game("tic-tac-toe"), simulations=5)
+    player.think(player.game.initial_state())
+    assert copy.deepcopy(player.tree()).visits == 6
+    with pytest.raises(TypeError, match="cannot pickle a Node"):
+        pickle.dumps(player.tree())

@@ -105,3 +105,16 @@ def test_a_match_has_a_most_games_and_its_openings_end():
     with pytest.raises(ValueError, match="games must be from 1 to 10,000,000"):
         qw.match(Endless(), players, games=10**7 + 1)
     assert qw.match(Endless(), players, games=2, opening_moves=2**32 - 1).truncated == 2
+
+
+@pytest.mark.parametrize("budget", [{"seconds": 1}, {"simulations": 1, "memory": 2**60}])
+def test_too_many_trees_at_once_are_refused(budget):
+    with pytest.raises(ValueError, match="the most is 1,000,000"):
+        next(qw.self_play(GAME, games=None, batch_size=2**32 - 1, **budget))
+
+
+def test_self_play_ends_whatever_the_opening_and_the_game():
+    (episode,) = qw.self_play(Endless(), games=1, opening_moves=2**31, simulations=1)
+    assert len(episode.moves) <= 2 * Endless.max_moves
+    with pytest.raises(qw.GameError, match="over before any player could move"):
+        next(qw.self_play(Corridor(0), games=None))

@@ -12,6 +12,7 @@ namespace {
 // Fewer trees are searched at once where each would get less memory than this.
 constexpr std::size_t kLeastShare = 256 << 10;
 constexpr std::size_t kLeastShareWithStates = 4 << 20;
+constexpr std::size_t kMaxTrees = 1'000'000;  // each costs some kilobytes beyond its share
 
 class States final : public Agenda {
  public:
@@ -157,6 +158,11 @@ Forest::Groups Forest::seat_trees(std::size_t jobs, bool all_at_once) {
   const std::size_t count =
       all_at_once ? jobs
                   : std::clamp<std::size_t>(options_.memory / least, 1, std::min(jobs, capacity()));
+  if (count > kMaxTrees) {
+    throw std::invalid_argument(
+        text(count, " trees would be searched at once, and the most is 1,000,000: lower ",
+             "batch_size, or under a budget in seconds give fewer states"));
+  }
   if (trees_.size() != count) {
     trees_.clear();
     for (std::size_t seat = 0; seat < count; ++seat) {

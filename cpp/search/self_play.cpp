@@ -7,6 +7,8 @@ namespace quickwood {
 
 using namespace std::chrono_literals;
 
+constexpr std::uint32_t kMaxEmptyGames = 100'000;  // in a row, which nothing can interrupt
+
 // A game in progress.
 class SelfPlay::Table {
  public:
@@ -79,7 +81,12 @@ bool SelfPlay::next(std::size_t seat, Search& search, Stop halted_by, Workspace&
   if (seat >= tables_.size()) tables_.resize(seat + 1);
   std::unique_ptr<Table>& table = tables_[seat];
   if (table && !take_turn(*table, search, halted_by)) table.reset();
-  while (!table && started_ < options_.games) table = deal(search);
+  for (std::uint32_t dealt = 0; !table && started_ < options_.games; ++dealt) {
+    if (dealt == kMaxEmptyGames) {
+      throw GameError(text(dealt, " games in a row were over before any player could move"));
+    }
+    table = deal(search);
+  }
   if (!table) return false;
   if (std::exchange(table->generation, forest_.generation()) != forest_.generation())
     search.clear();
@@ -94,8 +101,9 @@ bool SelfPlay::next(std::size_t seat, Search& search, Stop halted_by, Workspace&
 std::unique_ptr<SelfPlay::Table> SelfPlay::deal(Search& search) {
   Random seeds(forest_.seed_of(started_++));
   search.reset(seeds());
-  for (std::uint32_t length = seeds.below(options_.opening_moves + 1ULL);;
-       length = seeds.below(length)) {
+  const std::uint32_t most =
+      std::min(options_.opening_moves, forest_.setup().game.info().max_moves);
+  for (std::uint32_t length = seeds.below(most + 1ULL);; length = seeds.below(length)) {
     auto table = std::make_unique<Table>(forest_.setup(), seeds());
     try {
       table->begin();

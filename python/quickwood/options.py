@@ -4,11 +4,12 @@ import math
 import os
 import secrets
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypedDict
 
 from quickwood import _core
 from quickwood.algorithms import PUCT, UCT, Algorithm, native_rule
-from quickwood.arguments import integer, real, size, switch
+from quickwood.arguments import integer, real, shown, size, switch
 from quickwood.evaluator import Evaluator
 from quickwood.game import Game, native_form, terms_of
 from quickwood.states import States
@@ -65,7 +66,7 @@ class Budget:
             simulations = integer("simulations", simulations, 0, _core.MAX_SIMULATIONS)
         elif seconds is None:
             simulations = DEFAULT_SIMULATIONS
-        endless = seconds is None or seconds == math.inf
+        endless = seconds is None or (isinstance(seconds, Real) and seconds == math.inf)
         return Budget(simulations, math.inf if endless else real("seconds", seconds))
 
 
@@ -84,7 +85,7 @@ def make_engine(
     algorithm = given.get("algorithm", _UCT if rollouts else _PUCT)
     memory = size("memory", given.get("memory", DEFAULT_MEMORY * scale * in_flight))
     if not isinstance(algorithm, Algorithm):
-        raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {algorithm!r}")
+        raise TypeError(f"algorithm must be UCT(), PUCT() or Gumbel(), got {shown(algorithm)}")
     if "rollouts" in given and not rollouts:
         raise ValueError(
             "rollouts= counts random games, which an evaluator replaces: leave one out"

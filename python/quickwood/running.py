@@ -8,6 +8,8 @@ import atexit
 import threading
 import time
 
+from quickwood.arguments import shown
+
 _PATIENCE = 5.0  # seconds
 _running: set["Running"] = set()
 _exiting = threading.Event()
@@ -18,7 +20,7 @@ class Running:
 
     def __init__(self, stop: threading.Event | None = None) -> None:
         if stop is not None and not hasattr(stop, "is_set"):
-            raise TypeError(f"stop must be a threading.Event, got {stop!r}")
+            raise TypeError(f"stop must be a threading.Event, got {shown(stop)}")
         self._stop = stop
 
     def __enter__(self) -> "Running":

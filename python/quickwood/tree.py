@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 from quickwood.game import Game
 
@@ -77,6 +77,18 @@ class Node:
             state = self._game.next_state(state, node.action)
             node._held = (state,)
         return state
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "cannot pickle a Node, which is a view of its Player's tree: keep the Analysis, or "
+            "the numbers that you need"
+        )
+
+    def __copy__(self) -> "Node":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Node":
+        return self
 
     def __repr__(self) -> str:
         exact = ", proven" if self.proven else ""

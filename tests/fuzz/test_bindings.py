@@ -12,7 +12,8 @@ from oddities import EFFORT, OwnError, attempt, mangled, odd_values
 
 import quickwood as qw
 from quickwood import _core
-from sample_games import Altered, RandomTree, random_positions
+from quickwood.options import Options
+from sample_games import Altered, Nim, RandomTree, random_positions
 
 GAME = qw.load_game("connect-four")
 STATES = random_positions(GAME, 3, 4)
@@ -94,6 +95,17 @@ def test_a_game_may_declare_anything(term):
         for value in odd_values():
             game = Altered(Lenient(), **{term: value})
             require_sound(search(game, [0], uniform, algorithm=algorithm))
+
+
+@pytest.mark.parametrize("option", sorted(Options.__optional_keys__))
+def test_an_option_may_be_anything(option):
+    def versioned(batch):
+        return uniform(batch)
+
+    versioned.version = 0
+    nim = Nim((1, 2))  # its proof ends a search of any length
+    for value, evaluator in product(odd_values(), (None, versioned)):
+        require_sound(search(nim, [nim.initial_state()], evaluator, **{option: value}))
 
 
 @pytest.mark.parametrize("spec", _core.built_in_games())
@@ -307,7 +319,7 @@ def test_a_match_takes_any_argument_and_any_answer():
         return 0
 
     for value in odd_values():
-        for name in ("seed", "opening_moves"):
+        for name in ("seed", "opening_moves", "stop"):
             attempt(qw.match, Lenient(), [first, first], games=1, **{name: value})
         attempt(qw.match, Lenient(), value, games=1)
         attempt(qw.match, Lenient(), [lambda state, value=value: value, first], games=1)

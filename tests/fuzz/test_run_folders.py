@@ -17,6 +17,7 @@ from small_runs import checkpoints, contents, shards, state_of, stored_games, tr
 
 import quickwood as qw
 from command_line import quickwood
+from quickwood.reporting.history import History
 from quickwood.training import survey
 
 ORIGINAL = Path(__file__).parents[1] / "training" / "format_1"
@@ -202,3 +203,18 @@ def test_a_command_says_in_one_line_what_is_damaged(fresh):
         assert (code, error.count("\n")) == (1, 1)
         assert f"{path} is damaged: game.name = 5" in error
     assert contents(run) == before
+
+
+def test_a_line_of_metrics_that_is_nested_without_end_is_passed_over(fresh):
+    with ((run := fresh()) / "metrics.jsonl").open("a") as file:
+        file.write("[" * 100_000 + "\n")
+    history = History(run)
+    assert (history.unreadable, history.last("games")) == (1, 20)
+
+
+@pytest.mark.parametrize(
+    "network", ["mlp(blocks=1000000000)", "mlp(width=0)", "resnet(channels=0)"]
+)
+def test_a_stock_network_of_no_sound_size_is_refused(tmp_path, network):
+    with pytest.raises(qw.RunError, match="must be from"):
+        train("tic-tac-toe", tmp_path / "run", network=network)

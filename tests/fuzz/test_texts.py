@@ -24,7 +24,7 @@ SPECS = [
     "nine-mens-morris(max_moves=9)",
     "othello(size=6)",
     "absent/my_game.py:MyGame(3)",
-    "absent/libgame.so:hex(size=3)",
+    "~absent/libgame.so:hex(size=3)",
 ]
 
 

@@ -179,6 +179,8 @@ class Gumbel : public BasicRule {
     const double span =
         constants_.rescale_values ? std::max(bounds.high - bounds.low, least) : choice.span;
     sigma.slope = (constants_.maxvisit_init + most) * constants_.value_scale / span;
+    // The tiniest spans overflow it, and infinity times 0 is NaN.
+    sigma.slope = std::min(std::numeric_limits<double>::max(), sigma.slope);
     return sigma;
   }
 

@@ -1,5 +1,6 @@
 """The files of games that users write in C++: our header, and their shared libraries."""
 
+import os
 from pathlib import Path
 
 from quickwood import _core
@@ -17,7 +18,7 @@ def get_include() -> str:
 
 def find_library(source: str) -> Path:
     """The full path, so that the system's loader looks nowhere else."""
-    path = Path(source).expanduser().absolute()
+    path = Path(os.path.expanduser(source)).absolute()
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {source} (looked for {path})")
     path = path.parent.resolve() / path.name

@@ -1,6 +1,5 @@
 """Reads what a run has written about itself, while it may still be writing."""
 
-import json
 import math
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from quickwood.errors import RunError
 from quickwood.training.folder import MANIFEST, read_manifest
 from quickwood.training.settings import Settings, validated
+from quickwood.training.storage import parse_json
 
 Column = NDArray[np.float64]
 
@@ -93,7 +93,7 @@ class History:
 
     def _add(self, line: bytes) -> None:
         try:
-            report = json.loads(line)
+            report = parse_json(line)
         except ValueError:
             report = None
         if not (seconds := figure(report, "seconds")) > 0:

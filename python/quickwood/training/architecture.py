@@ -7,9 +7,11 @@ from typing import Any
 import torch
 from torch import nn
 
+from quickwood.arguments import integer
 from quickwood.errors import RunError
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.specs import Spec
+from quickwood.training.folder import MAX_BLOCKS
 from quickwood.training.survey import Survey
 
 Network = nn.Module | Callable[[], nn.Module] | str
@@ -75,6 +77,9 @@ def _choose(kind: str, shape: Any, work: float) -> tuple[str, dict[str, int]]:
 
 def build_stock(record: dict[str, Any]) -> nn.Module:
     try:
+        integer("blocks", record["arguments"]["blocks"], 0, MAX_BLOCKS)
+        for size in record["arguments"].keys() & {"width", "channels"}:
+            integer(size, record["arguments"][size], 1)
         return _STOCK[record["kind"]](**record["arguments"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise RunError(f"cannot build the network {describe(record)}: {error}") from None

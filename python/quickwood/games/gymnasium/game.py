@@ -118,6 +118,9 @@ class GymnasiumGame(Adapter):
         except UncopyableError as error:
             raise self._refusal(error) from None
 
+    def __deepcopy__(self, memo: object) -> "GymnasiumGame":
+        return self  # its states would be of no use to another
+
     def initial_state(self) -> _State:
         return self._first
 

@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from gymnasium import wrappers
 
+from quickwood.errors import GameError
 from quickwood.games.gymnasium.adapter import layers_of
 from quickwood.games.gymnasium.adopting import Adopter, Table
 from quickwood.games.gymnasium.copying import (
@@ -40,6 +41,7 @@ class _Origin:
 
     layers: list[Attributes]
     tables: list[Table]
+    owner: object  # the replica, whose layers those attributes refer to
 
 
 @dataclass(slots=True, eq=False)
@@ -49,6 +51,11 @@ class Snapshot:
     # A function, since the measuring of states does not look into those, and all share the origin.
     origin: Callable[[], _Origin]
     changes: list[Attributes]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "cannot pickle a state of a Gymnasium game: send the moves that lead to it instead"
+        )
 
 
 def playing_layers(env: Any) -> list[Any]:
@@ -131,14 +138,18 @@ class Replica:
             }
             for layer in layers
         ]
-        origin = _Origin(shared, tables)
+        origin = _Origin(shared, tables, self)
         return Snapshot(lambda: origin, list(map(_difference, layers, shared)))
 
     def restore(self, snapshot: Snapshot, thawed: Collection[int] = ()) -> None:
         """`thawed` are the ids of the tables' containers that may then be written to."""
-        copier = None
+        copier, origin = None, snapshot.origin()
+        if origin.owner is not self:
+            raise GameError(
+                "this state belongs to another game object: use the game that made it, or state_of"
+            )
         for layer, shared, changes in zip(
-            self._layers, snapshot.origin().layers, snapshot.changes, strict=False
+            self._layers, origin.layers, snapshot.changes, strict=False
         ):
             layer.__dict__ = attributes = shared | changes
             for name, value in (attributes.copy() if thawed else changes).items():
