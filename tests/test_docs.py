@@ -35,8 +35,8 @@ def anchors_of(page):
 
 @pytest.mark.parametrize("page", [*ALL_PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
-    prose = PYTHON_BLOCK.sub("", page.read_text(encoding="utf-8"))
-    for name, anchor in LOCAL_LINK.findall(re.sub(r"(?s)```cpp.*?```|`[^`\n]*\[\][^`\n]*`", "", prose)):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    for name, anchor in LOCAL_LINK.findall(prose):
         target = page.parent / name if name else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
