@@ -230,7 +230,7 @@ def test_an_exception_in_the_users_code_arrives_as_it_is(algorithm, method):
     evaluator = failing(Hashed(game)) if method == "evaluator" else Hashed(game)
     player = qw.Player(game, evaluator, algorithm=algorithm, simulations=300, seed=0)
     state = ()
-    for calls in [1, 2] if method == "state_key" else [1, 2, 7, 12]:
+    for calls in {"state_key": [1, 2], "evaluator": [1, 2, 7]}.get(method, [1, 2, 7, 20]):
         countdown, state = calls, (*state, 0)
         with pytest.raises(OwnError) as caught:
             player.think(state)

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import torch
 from sample_modules import Batch, Net, assert_like_eager, basic, boards, mlp, resnet, tower
-from simulated_card import SimulatedCard
 from torch import nn
 
 import quickwood as qw
@@ -21,6 +20,7 @@ from quickwood.nn.graphs import CapturedForm
 from quickwood.nn.pipeline import Pending
 from quickwood.nn.screening import Screen, UncapturableError
 from sample_games import Altered, random_positions
+from simulated_card import SimulatedCard
 
 GAME = qw.load_game("connect-four")
 

@@ -24,7 +24,7 @@ _IS_FOLDER = {"checkpoints": True, "replay": True, "tensorboard": True, "metrics
 _Count = Annotated[int, Field(ge=1, lt=2**32)]
 _Size = Annotated[int, Field(ge=0, lt=2**32)]
 _Shape = list[_Size]
-_Sample = Annotated[int, Field(ge=1, le=2**15)]  # a survey sees no more states than this
+_Sample = Annotated[int, Field(ge=1, le=2**21)]  # more states than any survey sees
 
 
 class _Terms(BaseModel):
