@@ -129,8 +129,9 @@ TEST(tic_tac_toe_is_lost_by_answering_the_centre_at_an_edge) {
   });
 }
 
+// Rescaled Gumbel on arbitrary values is greedy, and may never try the reply that wins.
 TEST(connect_four_takes_a_win_and_blocks_a_threat) {
-  for_each_search(every_rule(), [](const Options& options, Leaves leaves) {
+  for_each_search(every_thorough_rule(), [](const Options& options, Leaves leaves) {
     Searcher searcher(built_in("connect-four"), options, leaves);
     expect_equal(searcher.think({3, 0, 3, 0, 3}, 1000).action, 3);
     const Analysis win = searcher.think({3, 0, 3, 0, 3, 0}, 1000);
