@@ -226,8 +226,8 @@ class TreeSearch final : public Search {
       if (reached == Reached::collision && Rule::kPassesCollisions) {
         // It keeps its visits for the rest of the wave, and so turns later descents elsewhere.
         flights_.emplace_back(paths_.size(), kCollision);
-        if ((wasted += path().size()) > std::size_t{kWastedSteps} * quota + (paths_.size() / 2))
-          break;
+        wasted += path().size();
+        if (wasted > (std::size_t{kWastedSteps} * quota) + (paths_.size() / 2)) break;
         continue;
       }
       if (reached == Reached::end || reached == Reached::known)
