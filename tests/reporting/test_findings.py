@@ -176,7 +176,8 @@ def test_games_that_are_all_alike_are_found_and_the_advice_cures_them(tmp_path):
     advice = findings(tmp_path)["The games are all alike"].settings
     train("connect-four", tmp_path, games=350, reuse=0.1, simulations=2, **advice)
     assert "The games are all alike" not in findings(tmp_path)
-    shards(tmp_path)[-1].write_bytes(b"damaged")
+    # A newest shard of its own: how many games the real one holds depends on timing.
+    shards(tmp_path)[-1].with_name("999999999999.parquet").write_bytes(b"damaged")
     distinct, games = distinct_games(tmp_path)
     assert distinct > 0.8 * games == 160
 
