@@ -25,11 +25,11 @@ from quickwood.errors import RunError
 from quickwood.game import Game, fields_of
 from quickwood.nn import TorchEvaluator
 from quickwood.nn.copying import private_copy
-from quickwood.nn.forms import Form, plain_form
+from quickwood.nn.forms import Form, plain_form, widened
 from quickwood.playouts import is_live, random_game
-from quickwood.training.architecture import Network, describe
+from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoint, Checkpoints
-from quickwood.training.folder import read_manifest
+from quickwood.training.folder import describe_network, read_manifest
 from quickwood.training.loading import load_player
 
 _PACKAGES = ("onnx", "onnx_ir", "onnxscript", "onnxruntime")
@@ -107,7 +107,7 @@ def export(
     expected = [_module_outputs(form, batch, player.game.num_actions) for batch in batches]
     inputs = [name or "observation" for name in traced]
     outputs = [_unlike(inputs, name) for name in ("logits", "values")]
-    name = describe(manifest["network"])
+    name = describe_network(manifest["network"])
     graph = _Graph(private_copy(module, _CPU), form.input_dtype, list(traced), expected[0])
     with _failing_as(f"{name} cannot be exported to ONNX"):
         contents = _convert(graph, traced, inputs, outputs, _metadata(manifest, checkpoint))
@@ -139,7 +139,7 @@ class _Graph(nn.Module):
     def forward(self, fields: list[Tensor]) -> tuple[Tensor, ...]:
         size = fields[0].shape[0]
         inputs = {
-            name: field if field.dtype in (torch.int32, torch.int64) else field.to(self._dtype)
+            name: widened(field, self._dtype)
             for name, field in zip(self._names, fields, strict=True)
         }
         logits, values = self.network(inputs.get("", inputs))
@@ -187,7 +187,7 @@ def _metadata(manifest: dict[str, Any], checkpoint: Checkpoint) -> dict[str, str
     entries = {
         "game": manifest["game"]["name"],
         **manifest["game"]["terms"],
-        "network": describe(manifest["network"]),
+        "network": describe_network(manifest["network"]),
         **{f"trained_{key}": round(checkpoint.state[key]) for key in ("seconds", "games", "steps")},
         "quickwood": __version__,
     }

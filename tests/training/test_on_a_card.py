@@ -10,6 +10,7 @@ from torch import nn
 import quickwood as qw
 from quickwood.training import architecture, plan
 from quickwood.training.checkpoints import Checkpoints
+from quickwood.training.folder import describe_network
 from quickwood.training.presets import for_card
 from quickwood.training.survey import survey_game
 from sample_games import Altered
@@ -64,7 +65,7 @@ def test_a_run_grows_with_the_card(monkeypatch):
         record = architecture.stock_record("auto", survey, plan.work_of(settings, cpu))
         made = plan.make_plan(game, survey, architecture.build_stock(record), settings, cpu)
         batch = for_card(game, {}, width).get("batch_size")
-        return architecture.describe(record), made.actors, made.parallel_games, batch
+        return describe_network(record), made.actors, made.parallel_games, batch
 
     assert choices(40) == ("resnet(channels=64, blocks=5)", 1, 2048, None)
     assert choices(132) == ("resnet(channels=128, blocks=5)", 1, 8192, 2048)

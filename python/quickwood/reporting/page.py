@@ -17,6 +17,7 @@ from quickwood.reporting.findings import Finding, findings_of
 from quickwood.reporting.history import History
 from quickwood.reporting.panels import sections_of
 from quickwood.reporting.strength import ladder_of
+from quickwood.training.folder import describe_network
 from quickwood.training.settings import Settings
 
 
@@ -89,7 +90,7 @@ def _settings(run: History) -> list[tuple[str, str, str, bool]]:
     for name, field in Settings.model_fields.items():
         meaning = (field.description or "").replace("`", "")
         if name == "network":
-            rows.append((name, _network(network), "As it was built", False))
+            rows.append((name, describe_network(network), "As it was built", False))
         elif name in stored:
             rows.append((name, _text(stored[name]), meaning, stored[name] != field.default))
         elif field.default is None:
@@ -102,14 +103,6 @@ def _settings(run: History) -> list[tuple[str, str, str, bool]]:
         if name not in Settings.model_fields
     ]
     return [*rows, ("seed", str(run.manifest["seed"]), "Of the first weights and the games", False)]
-
-
-def _network(record: dict[str, Any]) -> str:
-    if not isinstance(arguments := record.get("arguments"), dict):
-        return _text(record.get("name"))
-    given_by_the_game = ("observation_shape", "num_actions", "num_values", "value_bound")
-    sizes = (f"{name}={arguments[name]}" for name in arguments if name not in given_by_the_game)
-    return f"{record.get('kind')}({', '.join(sizes)})"
 
 
 def _text(value: Any) -> str:

@@ -11,8 +11,8 @@ from quickwood.arguments import integer
 from quickwood.errors import RunError
 from quickwood.nn import ResidualMLP, ResNet
 from quickwood.specs import Spec
-from quickwood.training.folder import MAX_BLOCKS
-from quickwood.training.survey import Survey
+from quickwood.training.folder import MAX_BLOCKS, describe_network
+from quickwood.training.survey import Survey, shapes_of
 
 Network = nn.Module | Callable[[], nn.Module] | str
 
@@ -40,7 +40,7 @@ def stock_record(text: str, survey: Survey, work: float) -> dict[str, Any]:
             f'network {text!r} is not "auto", "mlp(width=256, blocks=2)" or "resnet(channels=64, '
             'blocks=5)"; pass one of your own as network= or --network'
         )
-    shapes = {name: field["shape"] for name, field in survey.record["observation"].items()}
+    shapes = shapes_of(survey.record["observation"])
     shape = shapes.get("", shapes)
     kind, sizes = _choose(spec.name, shape, work)
     terms = survey.terms
@@ -82,7 +82,7 @@ def build_stock(record: dict[str, Any]) -> nn.Module:
             integer(size, record["arguments"][size], 1)
         return _STOCK[record["kind"]](**record["arguments"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise RunError(f"cannot build the network {describe(record)}: {error}") from None
+        raise RunError(f"cannot build the network {describe_network(record)}: {error}") from None
 
 
 def is_own(network: Network | None) -> bool:
@@ -108,14 +108,6 @@ def own_record(module: nn.Module) -> dict[str, Any]:
     return {"kind": "own", "name": type(module).__qualname__}
 
 
-def describe(record: dict[str, Any]) -> str:
-    if record["kind"] == "own":
-        return str(record["name"])
-    fixed = ("observation_shape", "num_actions", "num_values", "value_bound")
-    sizes = [f"{name}={value}" for name, value in record["arguments"].items() if name not in fixed]
-    return f"{record['kind']}({', '.join(sizes)})"
-
-
 def load_weights(
     module: nn.Module, weights: dict[str, torch.Tensor], record: dict[str, Any]
 ) -> None:
@@ -129,7 +121,7 @@ def load_weights(
         else:
             continue
         raise RunError(
-            f"this {type(module).__qualname__} is not the run's network, {describe(record)}: "
-            + problem
+            f"this {type(module).__qualname__} is not the run's network, "
+            f"{describe_network(record)}: {problem}"
         )
     module.load_state_dict(weights)

@@ -111,6 +111,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def describe_network(record: dict[str, Any]) -> str:
+    if record["kind"] == "own":
+        return str(record["name"])
+    fixed = ("observation_shape", "num_actions", "num_values", "value_bound")
+    sizes = [f"{name}={value}" for name, value in record["arguments"].items() if name not in fixed]
+    return f"{record['kind']}({', '.join(sizes)})"
+
+
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     write_json(folder / MANIFEST, {"made_by": "quickwood", "format": FORMAT} | manifest)
 

@@ -31,7 +31,7 @@ from quickwood.training.actors import Actors, Hire
 from quickwood.training.architecture import Network
 from quickwood.training.checkpoints import Checkpoints
 from quickwood.training.display import Display
-from quickwood.training.folder import claim, remove_partial, write_manifest
+from quickwood.training.folder import claim, describe_network, remove_partial, write_manifest
 from quickwood.training.interrupts import deferred_signals
 from quickwood.training.learner import Learner
 from quickwood.training.loading import require_same_game, run_network
@@ -148,7 +148,7 @@ def _train(
     checkpoint = Checkpoints(folder).load(["weights", "training"], repair=True)
     state = checkpoint.state if checkpoint else {"seconds": 0.0, "games": 0}
     seconds, games = state["seconds"], state["games"]
-    described = architecture.describe(manifest["network"])
+    described = describe_network(manifest["network"])
     heading = f"{survey.record['name']} in {folder}: {described} on {device}"
     if checkpoint:
         architecture.load_weights(network, checkpoint.tensors["weights"], manifest["network"])
@@ -224,7 +224,7 @@ def _require_same_network(manifest: dict[str, Any], changes: dict[str, Any], fol
     sizes_agree = spec.keywords.items() <= record.get("arguments", {}).items()
     if spec.name not in ("auto", record["kind"]) or not sizes_agree:
         raise RunError(
-            f"{folder} holds a run of {architecture.describe(record)}, not of "
+            f"{folder} holds a run of {describe_network(record)}, not of "
             f"{changes['network']}: leave the network out, or name another folder"
         )
 
